@@ -1,0 +1,1 @@
+"""Compare regression models, frequentist and Bayesian, from one formula."""
