@@ -1,0 +1,1 @@
+"""Pictures of results. They fit nothing, and Matplotlib loads on first use."""

@@ -1,0 +1,150 @@
+"""What every figure shares: its size, its colours, literal text and saving.
+
+Nothing here changes Matplotlib's global settings, and Matplotlib loads on first use.
+"""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from regcompare import files
+from regcompare.errors import RegcompareError
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = ("s", "o", "^", "D", "v", "P", "X", "*")
+INK, MUTED, FAINT = "#1A1A1A", "#595959", "#F2F2F2"
+
+# Filled square against open circle: the methods stay apart in a grey print.
+METHOD_STYLES: dict[str, dict[str, Any]] = {
+    "frequentist": {"color": PALETTE[0], "marker": "s", "markerfacecolor": PALETTE[0]},
+    "bayesian": {"color": PALETTE[1], "marker": "o", "markerfacecolor": "white"},
+}
+
+# Pass as **LITERAL wherever a user's words are drawn, or "$10-$20" is typeset as maths.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+WIDTHS_MM = {"single": 89.0, "onehalf": 136.0, "double": 183.0}
+_PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0}
+
+# Dates are left out so that the same figure gives the same bytes.
+_FORMATS: dict[str, dict[str, Any]] = {
+    ".pdf": {"metadata": {"CreationDate": None}},
+    ".svg": {"metadata": {"Date": None}},
+    ".png": {},
+    ".tif": {"pil_kwargs": {"compression": "tiff_lzw"}},
+    ".tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
+}
+_SAVING: dict[Any, Any] = {
+    "pdf.fonttype": 42,  # journals reject the default Type 3 fonts
+    "svg.fonttype": "none",
+    "svg.hashsalt": "regcompare",
+    "savefig.bbox": "standard",  # cropping would change the width that was asked for
+}
+_MOST_PIXELS = 200e6
+
+
+def inches(width: str | float) -> float:
+    """Convert a figure width: a journal column size, text with a unit, or inches.
+
+    >>> round(inches("single"), 2), inches("127mm"), inches(4)
+    (3.5, 5.0, 4.0)
+    """
+    size = float("nan")
+    if isinstance(width, Real):
+        size = float(width)
+    elif isinstance(width, str):
+        text = f"{WIDTHS_MM[width]}mm" if width in WIDTHS_MM else width
+        amount, unit = text[:-2].strip(), text[-2:]
+        if unit in _PER_INCH and amount.replace(".", "", 1).isdecimal():
+            size = float(amount) / _PER_INCH[unit]
+    if not 1.5 <= size <= 30:
+        raise RegcompareError(
+            f'width={width!r} is not a figure width. Use "single" (89 mm), "onehalf" (136 mm), '
+            '"double" (183 mm), a length such as "120mm", or inches from 1.5 to 30.'
+        )
+    return size
+
+
+def figure(
+    size: tuple[float, float] = (5.0, 3.5),
+    *,
+    width: str | float | None = None,
+    layout: str = "constrained",
+) -> Figure:
+    """Open a figure of `size` inches, scaled to `width` if one is given.
+
+    It belongs to pyplot, so a notebook shows it once and ``plt.show()`` finds it.
+    """
+    scale = 1.0 if width is None else inches(width) / size[0]
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=(size[0] * scale, size[1] * scale), layout=layout)
+
+
+def axes(
+    ax: Axes | None = None,
+    size: tuple[float, float] = (5.0, 3.5),
+    *,
+    width: str | float | None = None,
+) -> Axes:
+    """Return the user's Axes untouched, or a new one without top and right spines."""
+    if ax is None:
+        ax = figure(size, width=width).add_subplot()
+        ax.spines[["top", "right"]].set_visible(False)
+    elif width is not None:
+        raise RegcompareError("width= sizes a new figure, but ax= has one. Leave one of them out.")
+    return ax
+
+
+def legend(
+    parent: Axes | Figure,
+    handles: Sequence[Artist],
+    names: Sequence[Any],
+    **options: Any,
+) -> Legend:
+    """Add a frameless legend whose entries read exactly as typed."""
+    # Matplotlib drops entries that start with "_", so the words go in afterwards.
+    drawn = parent.legend(handles, ["x"] * len(handles), **{"frameon": False, **options})
+    for text, name in zip(drawn.get_texts(), names, strict=True):
+        text.set(text=str(name), **LITERAL)
+    drawn.get_title().set(**LITERAL)
+    return drawn
+
+
+def check_path(path: files.PathLike | None) -> None:
+    """Refuse a path that `save` would refuse, before anything is drawn."""
+    if path is not None:
+        files.check_path(path, _FORMATS)
+
+
+def render(drawn: Figure | Axes, suffix: str, *, dpi: float = 300) -> bytes:
+    """Return the whole figure as the bytes of a file with this suffix, such as ``".svg"``."""
+    import matplotlib
+
+    whole: Any = drawn.figure.figure  # from an Axes, through any subfigure
+    if not (isinstance(dpi, Real) and dpi > 0):
+        raise RegcompareError(f"dpi={dpi!r} must be a positive number, such as 300 or 600.")
+    if suffix not in (".pdf", ".svg") and whole.get_size_inches().prod() * dpi**2 > _MOST_PIXELS:
+        raise RegcompareError(
+            f"At dpi={dpi} this figure has over 200 million pixels. Lower dpi, or save a PDF."
+        )
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(_SAVING):
+        whole.savefig(buffer, format=suffix[1:], dpi=dpi, **_FORMATS[suffix])
+    return buffer.getvalue()
+
+
+def save(drawn: Figure | Axes, path: files.PathLike | None, *, dpi: float = 300) -> None:
+    """Save the whole figure in the format of the path's suffix; do nothing without a path."""
+    if path is not None:
+        files.write(path, render(drawn, files.check_path(path, _FORMATS), dpi=dpi))
