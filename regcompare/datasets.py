@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice
+from regcompare.files import require
 
 _SHIPPED = ("sat", "penguins", "nhefs")
 _HOST = "https://raw.githubusercontent.com"
@@ -35,13 +36,7 @@ def load(name: str) -> pd.DataFrame:
     check_choice("name", name, [*_SHIPPED, *_DOWNLOADS])
     if name in _SHIPPED:
         return pd.read_csv(_shipped_folder() / f"{name}.csv")
-    try:
-        return _DOWNLOADS[name].read(_fetch(name))
-    except ModuleNotFoundError as error:
-        raise RegcompareError(
-            f"Loading {name!r} needs {error.name}, which is in regcompare's `data` extra. "
-            "Run `pip install pooch rdata`."
-        ) from error
+    return _DOWNLOADS[name].read(_fetch(name))
 
 
 def _shipped_folder() -> Path:
@@ -52,8 +47,7 @@ def _shipped_folder() -> Path:
 
 def _fetch(name: str) -> Path:
     """Return the cached file, downloading it if it is absent or fails its hash."""
-    import pooch
-
+    pooch = require("pooch", "data")
     source = _DOWNLOADS[name]
     folder = Path(os.environ.get("REGCOMPARE_DATA") or pooch.os_cache("regcompare")).expanduser()
     url = f"{_HOST}/{source.repository}/{source.commit}/data/{source.file}"
@@ -73,8 +67,7 @@ def _read_milk(path: Path) -> pd.DataFrame:
 
 
 def _read_keeley(path: Path) -> pd.DataFrame:
-    import rdata
-
+    rdata = require("rdata", "data")
     # rdata gives NumPy strings as names, nullable integers, and R's row numbers as the index.
     frame = rdata.read_rda(path, default_encoding="ascii")["keeley"]
     return pd.DataFrame({str(column): frame[column].tolist() for column in frame})
