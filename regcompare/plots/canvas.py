@@ -121,8 +121,10 @@ def legend(
     return drawn
 
 
-def check_path(path: files.PathLike | None) -> None:
-    """Refuse a path that `save` would refuse, before anything is drawn."""
+def check_path(path: files.PathLike | None, *, dpi: float = 300) -> None:
+    """Refuse a path or resolution that cannot be saved, before anything is drawn."""
+    if not (isinstance(dpi, Real) and 10 <= float(dpi) < float("inf")):
+        raise RegcompareError(f"dpi={dpi!r} must be a number of 10 or more, such as 300 or 600.")
     if path is not None:
         files.check_path(path, _FORMATS)
 
@@ -132,8 +134,6 @@ def render(drawn: Figure | Axes, suffix: str, *, dpi: float = 300) -> bytes:
     import matplotlib
 
     whole: Any = drawn.figure.figure  # from an Axes, through any subfigure
-    if not (isinstance(dpi, Real) and dpi > 0):
-        raise RegcompareError(f"dpi={dpi!r} must be a positive number, such as 300 or 600.")
     if suffix not in (".pdf", ".svg") and whole.get_size_inches().prod() * dpi**2 > _MOST_PIXELS:
         raise RegcompareError(
             f"At dpi={dpi} this figure has over 200 million pixels. Lower dpi, or save a PDF."
@@ -147,4 +147,5 @@ def render(drawn: Figure | Axes, suffix: str, *, dpi: float = 300) -> bytes:
 def save(drawn: Figure | Axes, path: files.PathLike | None, *, dpi: float = 300) -> None:
     """Save the whole figure in the format of the path's suffix; do nothing without a path."""
     if path is not None:
+        check_path(path, dpi=dpi)
         files.write(path, render(drawn, files.check_path(path, _FORMATS), dpi=dpi))
