@@ -2,9 +2,13 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any
+
+_subject = ContextVar("subject", default="")
 
 
 class RegcompareError(ValueError):
@@ -37,7 +41,19 @@ def caller() -> tuple[FrameType, int]:
 
 def warn(message: str, category: type[RegcompareWarning] = RegcompareWarning) -> None:
     """Warn, pointing at the user's line."""
-    warnings.warn(message, category, stacklevel=caller()[1])
+    warnings.warn(_subject.get() + message, category, stacklevel=caller()[1])
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Put `subject`, such as a model's name, before our warnings and errors."""
+    token = _subject.set(f"{subject}: ")
+    try:
+        yield
+    except RegcompareError as error:
+        raise RegcompareError(f"{subject}: {error}") from error.__cause__
+    finally:
+        _subject.reset(token)
 
 
 def listing(values: Iterable[Any], most: int = 6) -> str:

@@ -1,0 +1,173 @@
+"""The log posterior on an unbounded space, with its gradient for all walkers at once.
+
+Positive parameters are already logs in psi. Where a prior has any other bound, `Bounds` maps a
+free coordinate onto its interval. Without such priors the free point x is psi itself.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from regcompare.bayes.joint import JointPrior
+from regcompare.bayes.priors import Normal, Prior
+from regcompare.design.sample import BLOCK_CELLS, add_tuples, map_blocks
+from regcompare.errors import RegcompareError
+from regcompare.parallel import THREADS, thread_map
+from regcompare.solve import Block, Likelihood
+from regcompare.solve.newton import Derivatives
+
+_CELLS = 2**15  # walkers × rows at a time, so that the temporaries stay in the cache
+
+
+class Bounds:
+    """The map from free coordinates x to psi = M v, where v is x with its first few warped."""
+
+    def __init__(self, prior: JointPrior, metric: np.ndarray) -> None:
+        low, high = np.array([each.support for each in prior.priors]).T
+        if (empty := prior.logged & (high <= 0)).any():
+            j = int(empty.argmax())
+            raise RegcompareError(
+                f"{prior.names[j]} is positive, which {prior.priors[j]} rules out."
+            )
+        with np.errstate(divide="ignore"):
+            low[prior.logged] = np.log(np.maximum(low[prior.logged], 0))
+            high[prior.logged] = np.log(high[prior.logged])
+        bounded = np.isfinite(low) | np.isfinite(high)
+        self.count, self.low, self.high = int(bounded.sum()), low[bounded], high[bounded]
+        self.both = np.isfinite(self.low) & np.isfinite(self.high)
+        self.edge = np.where(np.isfinite(self.low), self.low, self.high)
+        self.span = np.where(
+            self.both, self.high - self.low, np.where(np.isfinite(self.low), 1, -1)
+        )
+        if self.count:
+            # The other coordinates are orthogonal to the bounded ones, so the warp bends nothing.
+            scaled = linalg.solve(metric.T, prior.F[bounded].T)
+            rest = linalg.qr(scaled)[0][:, self.count :]
+            self.inverse = np.vstack([prior.F[bounded], rest.T @ metric])
+            sizes = np.linalg.norm(scaled, axis=0)
+            self.M = linalg.solve(metric, np.c_[linalg.pinv(scaled / sizes).T / sizes, rest])
+
+    def warp(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Return psi, the warp's slope, and the first two derivatives of its log slope."""
+        u = x[..., : self.count]
+        share = np.where(self.both, special.expit(u), np.exp(u))
+        rest = np.where(self.both, special.expit(-u), 1.0)
+        v = np.concatenate([self.edge + self.span * share, x[..., self.count :]], axis=-1)
+        tilt, bend = (
+            np.where(self.both, rest - share, 1.0),
+            np.where(self.both, -2 * share * rest, 0),
+        )
+        return v @ self.M.T, self.span * share * rest, tilt, bend
+
+    def psi(self, x: np.ndarray) -> np.ndarray:
+        return self.warp(x)[0] if self.count else x
+
+    def free(self, psi: np.ndarray) -> np.ndarray:
+        """Return the x of `psi`, or of a point just inside the bounds if it lies outside."""
+        if not self.count:
+            return psi
+        x = self.inverse @ psi
+        share = (x[: self.count] - self.edge) / self.span
+        inside = np.where(share > 0, share, 0.01 * np.abs(share) + 1e-9)
+        x[: self.count] = np.where(self.both, special.logit(share.clip(0.01, 0.99)), np.log(inside))
+        return x
+
+
+class Density:
+    """The log posterior of x, up to a constant."""
+
+    def __init__(self, likelihood: Likelihood, prior: JointPrior, walkers: int = 1) -> None:
+        self.likelihood, self.prior = likelihood, prior
+        self.size = len(prior.B)
+        self.informed = self.size - likelihood.basis.null.shape[1]  # the likelihood's part of psi
+        metric, k = np.eye(self.size), likelihood.basis.rank
+        metric[:k, :k] = likelihood.basis.R / np.sqrt(likelihood.triangle.total)
+        self.bounds = Bounds(prior, metric)
+        self.blocks = _blocks(likelihood, walkers)
+
+        # All normal priors make one quadratic form; equal priors of other kinds go together.
+        groups: dict[tuple[Prior, bool], list[int]] = {}
+        normal: dict[int, Normal] = {}
+        for j, each in enumerate(prior.priors):
+            if isinstance(each, Normal) and not prior.logged[j]:
+                normal[j] = each
+            else:
+                groups.setdefault((each, bool(prior.logged[j])), []).append(j)
+        scale = np.array([each.scale for each in normal.values()])
+        self._normal = prior.F[list(normal)] / scale[:, None]
+        self._normal_mean = np.array([each.loc for each in normal.values()]) / scale
+        self._groups = [(each, logged, prior.F[rows]) for (each, logged), rows in groups.items()]
+
+    def log_prior(self, psi: np.ndarray, curvature: bool = False) -> tuple[Any, np.ndarray, Any]:
+        """Return the prior's value and gradient, and if asked, minus its Hessian at one point."""
+        z = self._normal_mean - psi @ self._normal.T
+        value, gradient = -0.5 * (z * z).sum(axis=-1), z @ self._normal
+        hessian = self._normal.T @ self._normal if curvature else None
+        for prior, logged, F in self._groups:
+            f = psi @ F.T
+            at = np.exp(f) if logged else f
+            each, slope, bend = prior.log_density(at)
+            if logged:
+                bend = (bend * at + slope) * at if curvature else None
+                each, slope = each + f, slope * at + 1
+            value = value + each.sum(axis=-1)
+            gradient += np.broadcast_to(slope, f.shape) @ F
+            if curvature:
+                hessian = hessian - (F.T * bend) @ F
+        return value, gradient, hessian
+
+    def log_likelihood(self, point: np.ndarray, value: bool = True) -> tuple[Any, np.ndarray]:
+        """Return the likelihood's value and gradient at many points."""
+
+        def total(blocks: list[Block]) -> tuple[Any, Any]:
+            with np.errstate(all="ignore"):
+                parts = [self.likelihood.value_and_gradient(b, point, value=value) for b in blocks]
+                return functools.reduce(add_tuples, parts)
+
+        if len(self.blocks) < 4:
+            return total(self.blocks)
+        shares = [self.blocks[i::THREADS] for i in range(min(THREADS, len(self.blocks)))]
+        return functools.reduce(add_tuples, thread_map(total, shares))
+
+    def __call__(self, x: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Return the value and gradient at (walkers, d) points. Call it under ``np.errstate``."""
+        b = self.bounds.count
+        psi, slope, tilt, _ = self.bounds.warp(x) if b else (x, x, x, x)
+        total, gradient, _ = self.log_prior(psi)
+        fitted, score = self.log_likelihood(psi[:, : self.informed], value)
+        gradient[:, : self.informed] += score
+        if b:
+            total += np.log(np.abs(slope)).sum(axis=-1)
+            gradient = gradient @ self.bounds.M
+            gradient[:, :b] = gradient[:, :b] * slope + tilt
+        return total + fitted, gradient
+
+    def derivatives(self, x: np.ndarray) -> Derivatives:
+        """Return the value, gradient and minus the Hessian at one point, for Newton's method."""
+        b, n, likelihood = self.bounds.count, self.informed, self.likelihood
+        with np.errstate(all="ignore"):
+            psi, slope, tilt, bend = self.bounds.warp(x) if b else (x, x, x, x)
+            value, gradient, curvature = self.log_prior(psi, curvature=True)
+            if len(self.blocks) == 1:
+                fitted = likelihood.derivatives(self.blocks[0], psi[:n])
+            else:
+                fitted = likelihood.evaluate(psi[:n])
+            value += fitted[0]
+            gradient[:n] += fitted[1]
+            curvature[:n, :n] += fitted[2]
+            if b:
+                J = self.bounds.M * np.r_[slope, np.ones(self.size - b)]
+                gradient, curvature = gradient @ J, J.T @ curvature @ J
+                curvature[range(b), range(b)] -= gradient[:b] * tilt + bend
+                gradient[:b] += tilt
+                value += np.log(np.abs(slope)).sum()
+        return value, gradient, curvature
+
+
+def _blocks(likelihood: Likelihood, walkers: int) -> list[Block]:
+    if likelihood.is_linear:
+        return [likelihood.compressed()]
+    width = max(1, walkers * BLOCK_CELLS // _CELLS)
+    return list(map_blocks(likelihood.block, likelihood.design.sample.rows, width))

@@ -1,0 +1,94 @@
+"""Match coefficients across models, whatever their spelling, and notice when meanings differ."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regcompare.design import Design
+from regcompare.errors import RegcompareError, listing
+from regcompare.solve import Likelihood
+
+Terms = str | Sequence[str] | None
+
+
+def first_names(designs: Mapping[str, Design]) -> dict[str, str]:
+    """Return each distinct column's key with its name as first written."""
+    names: dict[str, str] = {}
+    for design in designs.values():
+        for column in design.columns:
+            names.setdefault(column.key, column.name)
+    return names
+
+
+def select(terms: Terms, likelihoods: Mapping[str, Likelihood]) -> dict[str, str]:
+    """Return the key and name of everything that `terms` picks, in the user's order.
+
+    A parameter such as sigma is its own key. Without `terms`, all coefficients are picked.
+    """
+    designs = {name: each.design for name, each in likelihoods.items()}
+    names = first_names(designs)
+    if terms is None:
+        return names
+    extras = [name for each in likelihoods.values() for name in each.extra_names]
+    picked: dict[str, str] = {}
+    for term in [terms] if isinstance(terms, str) else terms:
+        found = [(d, d.find(str(term))) for d in designs.values()]
+        # A name that is a column somewhere is not also a variable elsewhere: x is not log(x).
+        exact = [(d, js) for d, js in found if len(js) == 1 and d.names[js[0]] == term]
+        keys = [d.columns[j].key for d, js in exact or found for j in js]
+        if not keys and term not in extras:
+            known = list(dict.fromkeys([*names.values(), *extras]))
+            close = difflib.get_close_matches(str(term), known, n=1)
+            hint = f"Did you mean {close[0]!r}? " if close else ""
+            raise RegcompareError(
+                f"No model has the term {term!r}. {hint}They have {listing(known, 12)}."
+            )
+        picked |= {key: names[key] for key in keys} if keys else {term: term}
+    if not picked:
+        raise RegcompareError("terms= is empty. Name a term, or leave it out for all of them.")
+    return picked
+
+
+def differing_meanings(designs: Mapping[str, Design]) -> dict[str, str]:
+    """Return a note for each column, by key, that means one thing here and another there."""
+    first: dict[str, tuple[str, dict[str, Any]]] = {}
+    notes: dict[str, str] = {}
+    for model, design in designs.items():
+        reads = [design.variables_of(term) for term in design.terms]
+        for term, own in zip(design.terms, reads, strict=True):
+            if not own:
+                continue
+            factors = [design.sample.factors[key] for key in term.factors]
+            beside = [t for t, r in zip(design.terms, reads, strict=True) if own <= r and t != term]
+            meaning: dict[str, Any] = {
+                "reference": sorted(str(f.levels[f.reference]) for f in factors if f.levels),
+                "beside": {design.columns[t.positions[0]].key: t.name for t in beside},
+            }
+            note = None
+            for j in term.positions:
+                key = design.columns[j].key
+                other, was = first.setdefault(key, (model, meaning))
+                start = f"{term.name} does not mean the same in {other!r} and {model!r}"
+                if was["reference"] != meaning["reference"] and "[T." in design.names[j]:
+                    note = note or (
+                        f"{start}: its reference level is {', '.join(was['reference'])} in one and "
+                        f"{', '.join(meaning['reference'])} in the other."
+                    )
+                elif extra := was["beside"].keys() ^ meaning["beside"].keys():
+                    partner = (was["beside"] | meaning["beside"])[min(extra)]
+                    note = note or (
+                        f"{start}: beside {partner}, its coefficient is not its whole effect. "
+                        "To compare averaged effects, pass scale='difference'."
+                    )
+                if note:
+                    notes.setdefault(key, note)
+    return notes
+
+
+def adjusted_for(design: Design, keys: Sequence[str]) -> list[str]:
+    """Return the model's terms other than the intercept and those with a column among `keys`."""
+    return [
+        term.name
+        for term in design.terms
+        if term.factors and not any(design.columns[j].key in keys for j in term.positions)
+    ]

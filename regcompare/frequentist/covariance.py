@@ -1,0 +1,185 @@
+"""Sandwich covariances for every family, with the corrections of R's sandwich package.
+
+A covariance is kept as a root L, with LL' the matrix, because the standard error of a
+combination is then a length and loses no digits to cancellation.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse
+
+from regcompare.design import Rows
+from regcompare.design.sample import add_tuples
+from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, warn
+from regcompare.frequentist.estimate import Estimate, is_joint
+from regcompare.solve import Block, Likelihood
+
+COV_TYPES = ("nonrobust", "HC0", "HC1", "HC2", "HC3", "cluster")
+FEW_CLUSTERS = 10
+_FULL_LEVERAGE = 1 - 1e-10
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The root of a covariance in working coordinates.
+
+    `unknown` holds directions whose variance is undefined, from rows of leverage 1.
+    """
+
+    kind: str
+    root: np.ndarray
+    unknown: np.ndarray
+    clusters: int | None = None
+
+
+def needs_robust(likelihood: Likelihood) -> tuple[str, str] | None:
+    """Return the errors that the model calls for and why, if the classical ones would be wrong."""
+    options = likelihood.design.sample.options
+    if "cluster" in options:
+        return "cluster", "the rows are clustered"
+    if "sampling_weights" in options:
+        return "HC1", "the rows have sampling weights"
+    if likelihood.family.name == "poisson" and likelihood.outcome.binary:
+        return "HC0", "a 0/1 outcome is not Poisson"
+    return None
+
+
+def choose_cov_type(likelihood: Likelihood, cov_type: str | None) -> str:
+    """Settle the kind of standard errors."""
+    needed, reason = needs_robust(likelihood) or ("nonrobust", "")
+    cov_type = needed if cov_type is None else cov_type
+    check_choice("cov_type", cov_type, COV_TYPES)
+    if cov_type == "cluster" != needed:
+        raise RegcompareError("Cluster errors need cluster=, given with the formula and the data.")
+    if cov_type == "nonrobust":
+        check_whole_counts(likelihood)
+    if cov_type != needed and (cov_type == "nonrobust" or needed == "cluster"):
+        warn(f"cov_type={cov_type!r} gives errors of the wrong size here, because {reason}.")
+    return cov_type
+
+
+def check_whole_counts(likelihood: Likelihood) -> None:
+    """Refuse fractional counts where the Poisson variance would be believed."""
+    if likelihood.family.name == "poisson" and not likelihood.outcome.whole:
+        raise RegcompareError(
+            f"{likelihood.outcome.name} has fractions, so it is not a Poisson count. For a rate, "
+            "give the count and exposure=. Otherwise fit it with cov_type='HC0'."
+        )
+
+
+def covariance(estimate: Estimate, kind: str) -> Covariance:
+    """Return the covariance of the kind asked for."""
+    bread, likelihood = estimate.bread, estimate.likelihood
+    sample, n, d = likelihood.design.sample, likelihood.outcome.nobs, len(bread)
+    if kind == "nonrobust":
+        return Covariance(kind, bread * np.sqrt(estimate.scale), np.zeros((d, 0)))
+    if estimate.df_resid < 1:
+        raise RegcompareError("Robust errors need more rows than columns. Drop terms.")
+
+    clusters, pinned = None, np.zeros((0, d))
+    if kind == "cluster":
+        sums = sample.reduce(
+            lambda rows: ClusterSums.of(rows, scores(estimate, likelihood.block(rows))), width=d
+        ).total()
+        clusters, meat = len(sums), sums.T @ sums
+        meat *= cluster_correction(clusters) * (n - 1) / estimate.df_resid
+    else:
+        meat, found = sample.reduce(lambda rows: _meat(estimate, rows, kind), add_tuples, width=d)
+        meat *= n / estimate.df_resid if kind == "HC1" else 1.0
+        pinned = np.vstack(found)
+    if len(pinned):
+        warn(
+            f"{len(pinned):,} rows have leverage 1, as a level with one row does, so the {kind} "
+            "errors of the coefficients that they decide are NaN. Merge or drop such levels.",
+            EstimabilityWarning,
+        )
+    values, vectors = linalg.eigh(bread.T @ meat @ bread)
+    root = bread @ (vectors * np.sqrt(np.maximum(values, 0)))
+    whitened = (pinned @ bread).T
+    return Covariance(kind, root, bread @ (whitened / linalg.norm(whitened, axis=0)), clusters)
+
+
+def cluster_correction(clusters: int) -> float:
+    """Return G / (G - 1), having checked that there are clusters enough."""
+    if clusters < 2:
+        raise RegcompareError("All rows are in one cluster, and cluster errors need several.")
+    if clusters < FEW_CLUSTERS:
+        warn(f"With only {clusters} clusters, cluster errors tend to be too small.")
+    return clusters / (clusters - 1)
+
+
+def scores(estimate: Estimate, block: Block) -> np.ndarray:
+    """Return each row's score, (rows, len(bread)), counting the row once."""
+    likelihood = estimate.likelihood
+    with np.errstate(all="ignore"):
+        terms = likelihood.family.terms(
+            block.y, block.w, *likelihood.predictors(block, estimate.point), value=False
+        )
+    own = block.Z * terms.score[:, None]
+    if not is_joint(likelihood):
+        return own
+    matrices = likelihood.extra_matrices(block, len(terms.extra_scores))
+    return np.hstack(
+        [own, *(M * s[:, None] for M, s in zip(matrices, terms.extra_scores, strict=True))]
+    )
+
+
+def leverages(estimate: Estimate, block: Block) -> np.ndarray:
+    """Return the diagonal of the weighted hat matrix, counting each row once."""
+    likelihood = estimate.likelihood
+    with np.errstate(all="ignore"):
+        weight = likelihood.family.information(
+            block.w, *likelihood.predictors(block, estimate.point)
+        )
+    whitened = estimate.bread[: block.Z.shape[1]].T @ block.Z.T
+    return weight * np.einsum("ji,ji->i", whitened, whitened)
+
+
+def _meat(estimate: Estimate, rows: Rows, kind: str) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return a block's sum of outer products, and its rows of Z that have leverage 1."""
+    block = estimate.likelihood.block(rows)
+    S = scores(estimate, block)
+    factor = 1.0 if block.freq is None else np.sqrt(block.freq)
+    pinned = np.zeros((0, S.shape[1]))
+    if kind in ("HC2", "HC3"):
+        h = leverages(estimate, block)
+        full = h > _FULL_LEVERAGE
+        factor = factor / np.where(full, np.inf, 1 - h) ** (0.5 if kind == "HC2" else 1.0)
+        pinned = np.pad(block.Z[full], [(0, 0), (0, S.shape[1] - block.Z.shape[1])])
+    if np.ndim(factor):
+        S *= np.reshape(factor, (-1, 1))
+    return S.T @ S, [pinned]
+
+
+@dataclass(frozen=True)
+class ClusterSums:
+    """Sums by cluster that merge across blocks, in memory that grows with the clusters."""
+
+    labels: list[np.ndarray]
+    sums: list[np.ndarray]
+
+    @classmethod
+    def of(cls, rows: Rows, values: np.ndarray) -> "ClusterSums":
+        """Sum (rows, d) values by cluster, each row counted by its frequency."""
+        return cls._grouped(rows.cluster, values, rows.freq)
+
+    @classmethod
+    def _grouped(cls, labels: object, values: np.ndarray, freq: np.ndarray | None) -> "ClusterSums":
+        codes, distinct = pd.factorize(np.asarray(labels))
+        n = len(codes)
+        entries = (np.ones(n) if freq is None else freq, codes, np.arange(n + 1))
+        return cls([np.asarray(distinct)], [sparse.csc_array(entries, (len(distinct), n)) @ values])
+
+    def __add__(self, other: "ClusterSums") -> "ClusterSums":
+        both = ClusterSums(self.labels + other.labels, self.sums + other.sums)
+        # Regrouping only when the pile has tripled keeps the whole pass linear in the rows.
+        return both._compact() if sum(map(len, both.sums)) > 3 * len(both.sums[0]) else both
+
+    def _compact(self) -> "ClusterSums":
+        return self._grouped(np.concatenate(self.labels), np.vstack(self.sums), None)
+
+    def total(self) -> np.ndarray:
+        """Return one row of sums for each cluster."""
+        return self._compact().sums[0]

@@ -1,0 +1,378 @@
+"""The frequentist result."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, special
+
+from regcompare.design import Rows
+from regcompare.design.rows import INTERCEPT
+from regcompare.errors import warn
+from regcompare.frequentist.cautions import cautions
+from regcompare.frequentist.covariance import Covariance, choose_cov_type, covariance
+from regcompare.frequentist.estimate import Estimate, estimate, is_joint
+from regcompare.labels import label
+from regcompare.results import Inference, Quantity, Result, Summary
+from regcompare.results.quantity import check_level
+from regcompare.results.result import Transform
+from regcompare.results.summary import shown
+from regcompare.solve import Likelihood, maximise
+from regcompare.solve.newton import Derivatives, inverse_root
+
+
+class Test(NamedTuple):
+    """A test of `df` restrictions: F if `df_resid` is finite, else chi-square."""
+
+    statistic: float
+    df: int
+    df_resid: float
+    p_value: float
+
+    @classmethod
+    def of(cls, chi_square: float, df: int, df_resid: float) -> "Test":
+        if np.isinf(df_resid):
+            return cls(chi_square, df, df_resid, float(special.chdtrc(df, chi_square)))
+        F = chi_square / df
+        return cls(F, df, df_resid, float(special.fdtrc(df, df_resid, F)))
+
+
+def fit(likelihood: Likelihood, cov_type: str | None = None) -> "Fit":
+    """Fit by maximum likelihood, and warn of anything that the reader must know."""
+    kind = choose_cov_type(likelihood, cov_type)
+    found = estimate(likelihood)
+    for message, category in cautions(found, kind).items():
+        warn(message, category)
+    return Fit(found, covariance(found, kind))
+
+
+class Fit(Result):
+    """A maximum-likelihood fit, from `Model.fit`. Where R and statsmodels differ, R holds.
+
+    Examples
+    --------
+    >>> import regcompare as rc
+    >>> fit = rc.ols("sat ~ expend + log(frac)", rc.datasets.load("sat")).fit()
+    >>> print(f"{fit.params['expend']:.3f} ({fit.bse['expend']:.3f}), AIC {fit.aic:.2f}")
+    11.130 (3.264), AIC 471.76
+    """
+
+    method = "frequentist"
+
+    def __init__(self, estimate: Estimate, covariance: Covariance) -> None:
+        self.estimate, self.covariance = estimate, covariance
+        self.likelihood = likelihood = estimate.likelihood
+        T, k = likelihood.basis.T, likelihood.basis.rank
+        self.beta = T @ estimate.gamma
+        self.root = T @ covariance.root[:k]  # of the covariance of beta
+
+        fitted = len(estimate.point) - k
+        self.log_extra = np.full(len(likelihood.extra_names), np.inf)
+        self.log_extra[:fitted] = likelihood.extra_T[:fitted, :fitted] @ estimate.point[k:]
+        if estimate.has_scale:
+            with np.errstate(divide="ignore"):
+                self.log_extra[0] = np.log(self.scale) * self._scale_power
+
+    @property
+    def _scale_power(self) -> float:
+        """The extra parameter is the dispersion to this power."""
+        return -1.0 if self.family.name == "gamma" else 0.5
+
+    # Inference
+
+    @property
+    def cov_type(self) -> str:
+        return self.covariance.kind
+
+    @property
+    def df_test(self) -> float:
+        """The degrees of freedom of t and F tests; infinite where z and chi-square hold."""
+        if not self.estimate.has_scale:
+            return np.inf
+        clusters = self.covariance.clusters
+        return self.df_resid if clusters is None else clusters - 1
+
+    def estimable(self, L: np.ndarray) -> np.ndarray:
+        return ~(_moved(L, self.likelihood.basis.null) | self._runs_away(L))
+
+    def _runs_away(self, L: np.ndarray) -> np.ndarray:
+        if not self.estimate.runaway.size:
+            return np.zeros(len(L), dtype=bool)
+        # An average over rows gives the perfectly fitted ones a weight that is tiny but not 0.
+        return _moved(L, self.estimate.runaway, 1e-4 * np.linalg.norm(L @ self.root, axis=1))
+
+    def _errors(self, L: np.ndarray) -> np.ndarray:
+        errors = np.linalg.norm(L @ self.root, axis=1)
+        if self.covariance.unknown.size:
+            basis = self.likelihood.basis
+            reach = np.linalg.norm(L @ basis.T @ self.estimate.bread[: basis.rank], axis=1)
+            moves = np.abs(L @ basis.T @ self.covariance.unknown[: basis.rank]).max(axis=1)
+            errors[moves > 1e-7 * reach] = np.nan
+        return errors
+
+    def wald(self, values: np.ndarray, errors: np.ndarray, level: float) -> Inference:
+        """Return intervals and tests for estimates with known standard errors."""
+        df = self.df_test
+        half = -errors * special.stdtrit(df, (1 - level) / 2)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = values / errors
+        p_value = 2 * special.stdtr(df, -np.abs(statistic))
+        return Inference(values, errors, values - half, values + half, statistic, p_value)
+
+    def infer(
+        self, quantity: Quantity, level: float, transform: Transform | None = None
+    ) -> Inference:
+        L = quantity.jacobian(self.beta)
+        mask = np.where(self.estimable(L), 1.0, np.nan)
+        found = self.wald(quantity.value(self.beta) * mask, self._errors(L) * mask, level)
+        if transform is None:
+            return found
+        step = 1e-4 * found.std_error
+        error = np.abs(transform(found.estimate + step) - transform(found.estimate - step)) / 2e-4
+        low, high = np.sort([transform(found.conf_low), transform(found.conf_high)], axis=0)
+        return Inference(transform(found.estimate), error, low, high, *found[4:])
+
+    def infer_coefficients(self, level: float) -> Inference:
+        # As in R, the earlier of two collinear columns keeps the estimate of the model without
+        # the later one.
+        L = np.eye(len(self.beta))
+        mask = np.full(len(L), np.nan)
+        mask[self.likelihood.basis.kept] = 1.0
+        mask[self.estimate.runaway.any(axis=1)] = np.nan
+        return self.wald(self.beta * mask, self._errors(L) * mask, level)
+
+    def infer_extra(self, level: float) -> Inference:
+        likelihood, found = self.likelihood, self.estimate
+        k, n = likelihood.basis.rank, likelihood.n_spread
+        untested = np.full(len(self.log_extra), np.nan)
+        if found.has_scale:
+            df, value = self.df_resid, np.exp(self.log_extra)
+            ratios = df / special.chdtri(df, np.array([[1 - level], [1 + level]]) / 2)
+            low, high = np.sort(value * ratios**self._scale_power, axis=0)
+            error = value * abs(self._scale_power) * np.sqrt(2 / df)
+            return Inference(value, error, low, high, untested, untested)
+        fitted, errors = len(found.point) - k, untested.copy()
+        if fitted:
+            joint = is_joint(likelihood)
+            root = self.covariance.root[k:] if joint else inverse_root(found.curvature[k:, k:])
+            errors[:fitted] = np.linalg.norm(likelihood.extra_T[:fitted, :fitted] @ root, axis=1)
+        table = np.array(self.wald(self.log_extra, errors, level))
+        table[[0, 2, 3], n:] = np.exp(table[[0, 2, 3], n:])
+        table[1, n:] *= table[0, n:]
+        table[4:, n:] = np.nan
+        return Inference(*table)
+
+    def joint_test(self, values: np.ndarray, root: np.ndarray) -> Test:
+        """Return the Wald test that all `values` are 0, given the root of their covariance."""
+        size = np.linalg.norm(root, axis=1)
+        chi_square = np.nan
+        if len(values) and np.isfinite(values).all() and size.all():
+            whitened, _, rank, _ = linalg.lstsq(root / size[:, None], values / size, cond=1e-7)
+            chi_square = whitened @ whitened if rank == len(values) else np.nan  # too few clusters
+        return Test.of(chi_square, len(values), self.df_test)
+
+    def test_against(self, smaller: np.ndarray) -> Test:
+        """Return the Wald test that eta lies in the span of `smaller`.
+
+        `smaller` holds independent columns in the rows of the triangle.
+        """
+        basis = self.likelihood.basis
+        beyond = linalg.qr(basis.Q.T @ smaller)[0][:, smaller.shape[1] :].T @ basis.R
+        values = beyond @ self.estimate.gamma
+        L = linalg.lstsq(basis.T.T, beyond.T)[0].T  # the same restrictions on beta
+        if self._runs_away(L).any() or np.isnan(self._errors(L)).any():
+            values = values * np.nan
+        return self.joint_test(values, beyond @ self.covariance.root[: basis.rank])
+
+    def cov_params(self) -> pd.DataFrame:
+        """Return the covariance matrix of the coefficients."""
+        root = np.where(np.isnan(self.bse.to_numpy())[:, None], np.nan, self.root)
+        return pd.DataFrame(root @ root.T, index=self.design.names, columns=self.design.names)
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """Each estimate over its standard error."""
+        return pd.Series(self.infer_coefficients(0.95).statistic, index=self.design.names)
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided p-values: from t for gaussian and gamma, else from the normal."""
+        return pd.Series(self.infer_coefficients(0.95).p_value, index=self.design.names)
+
+    # Fit statistics
+
+    @property
+    def df_resid(self) -> int:
+        return self.estimate.df_resid
+
+    @property
+    def df_model(self) -> int:
+        """The number of estimated coefficients besides the intercept."""
+        return self.likelihood.basis.rank - self.design.has_intercept
+
+    @property
+    def scale(self) -> float:
+        """The Pearson dispersion for gaussian (sigma squared) and gamma, else 1."""
+        return self.estimate.scale
+
+    @property
+    def sigma(self) -> float:
+        """The SD of gaussian errors or scale of Student-t ones; NaN if there is no single one."""
+        single = self.family.extra[:1] == ("sigma",) and self.design.dispersion is None
+        return float(np.exp(self.log_extra[0])) if single else np.nan
+
+    @property
+    def theta(self) -> float:
+        """The negative binomial's theta: the variance is ``mu + mu**2 / theta``."""
+        return self._extra("theta")
+
+    @property
+    def nu(self) -> float:
+        """The degrees of freedom of Student-t errors; infinite if they look normal."""
+        return self._extra("nu")
+
+    def _extra(self, name: str) -> float:
+        if name not in self.family.extra:
+            raise AttributeError(f"A {self.family.name} fit has no {name}.")
+        return float(np.exp(self.log_extra[-1]))
+
+    @property
+    def deviance(self) -> float:
+        """Twice the log likelihood lost against a perfect fit; for OLS, the residual squares."""
+        return self.estimate.deviance
+
+    @cached_property
+    def llf(self) -> float:
+        """The log likelihood. NaN with sampling weights or fractional counts, which have none."""
+        fractional = self.family.name == "poisson" and not self.likelihood.outcome.whole
+        if fractional or "sampling_weights" in self.design.sample.options:
+            return np.nan
+        return float(self.estimate.log_likelihood())
+
+    @property
+    def n_parameters(self) -> int:
+        """The coefficients estimated, plus sigma, theta and their like."""
+        return self.likelihood.basis.rank + len(self.log_extra)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, counting sigma as R does."""
+        return -2 * self.llf + 2 * self.n_parameters
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, counting sigma as R does."""
+        return -2 * self.llf + float(np.log(self.nobs)) * self.n_parameters
+
+    @property
+    def rsquared(self) -> float:
+        """R² of a linear model, about 0 if it has no intercept; NaN for other models."""
+        if not self.likelihood.is_linear:
+            return np.nan
+        y = self.likelihood.triangle.response(self.design)[int(self.design.has_intercept) :]
+        return 1 - self.deviance / float(y @ y)
+
+    @property
+    def rsquared_adj(self) -> float:
+        if not self.likelihood.is_linear:
+            return np.nan
+        return 1 - (1 - self.rsquared) * (self.df_resid + self.df_model) / self.df_resid
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """The deviance of the intercept and offset alone, with theta held at its estimate."""
+        if is_joint(self.likelihood):
+            return np.nan
+        null = Likelihood(replace(self.design, columns=(INTERCEPT,), terms=()), self.family)
+        held = self.estimate.point[self.likelihood.basis.rank :]
+
+        def objective(point: np.ndarray) -> Derivatives:
+            value, gradient, curvature = null.evaluate(np.r_[point, held])
+            return value, gradient[:1], curvature[:1, :1]
+
+        def deviance(rows: Rows) -> float:
+            block = null.block(rows)
+            each = self.family.deviances(
+                block.y, block.w, *null.predictors(block, np.r_[best, held])
+            )
+            return each.sum() if block.freq is None else each @ block.freq
+
+        best = np.array([null.level])
+        if self.design.sample.options.keys() & {"offset", "exposure"}:
+            best = maximise(objective, best, tolerance=1e-12 * self.scale).point
+        return float(self.design.sample.reduce(deviance))
+
+    @property
+    def pseudo_rsquared(self) -> float:
+        """The deviance R² of a GLM, ``1 - deviance / null_deviance``: McFadden's for 0/1 data."""
+        return np.nan if self.likelihood.is_linear else 1 - self.deviance / self.null_deviance
+
+    @cached_property
+    def _overall(self) -> Test:
+        base = self.likelihood.triangle.rows(self.design.columns[: int(self.design.has_intercept)])
+        test = self.test_against(base) if self.df_model else Test(np.nan, 0, np.nan, np.nan)
+        return (
+            test._replace(statistic=test.statistic / test.df) if np.isinf(test.df_resid) else test
+        )
+
+    @property
+    def fvalue(self) -> float:
+        """The Wald F statistic for all coefficients but the intercept."""
+        return self._overall.statistic
+
+    @property
+    def f_pvalue(self) -> float:
+        return self._overall.p_value
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """The fitted mean of each row used."""
+        return self.predict()
+
+    @property
+    def resid(self) -> pd.Series:
+        """The outcome less its fitted mean; for a binomial, as proportions."""
+        return self.design.response(self.design.sample.rows)[0] - self.predict()
+
+    # Display
+
+    def notes(self) -> list[str]:
+        """Return what a reader of this fit must be told."""
+        return list(cautions(self.estimate, self.cov_type))
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """Return the model, its estimates, its fit statistics and any cautions, for reading."""
+        table = self.tidy(level=level)
+        if self.likelihood.extra_names:
+            extra = self.infer_extra(check_level(level)).table(self.likelihood.extra_names, level)
+            table = pd.concat([table, extra])
+        table = table.set_index(table["term"].map(label).rename(None)).drop(
+            columns=["term", "level"]
+        )
+        clusters, df = self.covariance.clusters, self.df_test
+        statistics = {
+            "R²": self.rsquared,
+            "adjusted R²": self.rsquared_adj,
+            "deviance R²": self.pseudo_rsquared,
+            "log likelihood": self.llf,
+            "AIC": self.aic,
+            "BIC": self.bic,
+        }
+        facts = self.facts() | {
+            "Errors": self.cov_type + (f", {clusters:,} clusters" if clusters else ""),
+            "Intervals": f"{100 * level:g}%, " + ("normal" if np.isinf(df) else f"t on {df:,} df"),
+            "Fit": ", ".join(f"{k} {shown(v)}" for k, v in statistics.items() if not np.isnan(v)),
+        }
+        notes = self.notes()
+        if self.family.extra:
+            counted = " and ".join(self.family.extra)
+            notes.append(f"AIC and BIC count {counted}, as R does and statsmodels does not.")
+        return Summary("Frequentist fit", facts, [table], notes)
+
+
+def _moved(L: np.ndarray, directions: np.ndarray, slack: np.ndarray | float = 0.0) -> np.ndarray:
+    """Mark the rows of `L` whose value changes along any of `directions`."""
+    rounding = 1e-7 * np.abs(L) @ np.abs(directions)
+    return (np.abs(L @ directions) > rounding + np.reshape(slack, (-1, 1))).any(axis=1)

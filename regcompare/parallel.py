@@ -1,0 +1,46 @@
+"""Run NumPy work on blocks in threads.
+
+NumPy releases the GIL, and one BLAS thread for each block beats BLAS's own threading on the
+tall, thin matrices of a regression.
+"""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+THREADS = min(_CORES or 1, 8)
+
+
+@functools.cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def single_blas() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread: waking more costs more than a small product does."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def thread_map(function: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
+    """Yield `function` of each item in order, so sums do not depend on the threads."""
+    if len(items) < 2 or THREADS == 1:
+        yield from map(function, items)
+        return
+    with single_blas(), ThreadPoolExecutor(THREADS) as pool:
+        running: deque[Future[B]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * THREADS:  # bounds the results held at once
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

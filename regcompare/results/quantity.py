@@ -1,0 +1,78 @@
+"""A derived quantity is a function of the coefficients, written once.
+
+A fit pushes it through the delta method and a posterior through its draws; see `Result.infer`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from regcompare.errors import RegcompareError, warn
+
+
+class Quantity(Protocol):
+    """q numbers that depend on the p coefficients."""
+
+    def value(self, beta: np.ndarray) -> np.ndarray:
+        """Return (q,) values for one vector of coefficients, or (draws, q) for many."""
+
+    def jacobian(self, beta: np.ndarray) -> np.ndarray:
+        """Return the (q, p) derivatives at one vector of coefficients."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The quantity ``L @ beta + shift``."""
+
+    L: np.ndarray
+    shift: Any = 0.0
+
+    def value(self, beta: np.ndarray) -> np.ndarray:
+        return beta @ self.L.T + self.shift
+
+    def jacobian(self, beta: np.ndarray) -> np.ndarray:
+        return self.L
+
+
+class Inference(NamedTuple):
+    """Estimates with their errors, limits and tests against 0. A posterior's tests are NaN."""
+
+    estimate: np.ndarray
+    std_error: np.ndarray
+    conf_low: np.ndarray
+    conf_high: np.ndarray
+    statistic: np.ndarray
+    p_value: np.ndarray
+
+    def exponentiated(self) -> "Inference":
+        """Return ratios. The error and the test stay on the log scale."""
+        with np.errstate(over="ignore"):
+            estimate, low, high = np.exp([self.estimate, self.conf_low, self.conf_high])
+        return self._replace(estimate=estimate, conf_low=low, conf_high=high)
+
+    def table(self, terms: Sequence[str], level: float) -> pd.DataFrame:
+        """Return the tidy table, whose columns are the same everywhere."""
+        columns = self._asdict()
+        tests = {name: columns.pop(name) for name in ("statistic", "p_value")}
+        return pd.DataFrame({"term": list(terms), **columns, "level": level, **tests})
+
+
+def check_level(level: float | None, alpha: float | None = None) -> float:
+    """Return the level of an interval, given as itself or as statsmodels' `alpha`."""
+    if level is not None and alpha is not None:
+        raise RegcompareError("Give level= or alpha=, not both.")
+    name, given = ("level", level) if alpha is None else ("alpha", alpha)
+    if given is None:
+        return 0.95
+    if not (isinstance(given, Real) and 0 < given < 1):
+        raise RegcompareError(
+            f"{name}={given!r} must lie between 0 and 1. A 95% interval is level=0.95."
+        )
+    level = float(given if alpha is None else 1 - given)
+    if level < 0.2:
+        warn(f"{name}={given} asks for a {level:.0%} interval. A 95% interval is level=0.95.")
+    return level

@@ -1,0 +1,168 @@
+"""The part of a result that is the same for a fit and for a posterior."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from regcompare.design import Design, Rows
+from regcompare.errors import RegcompareError
+from regcompare.families import Family
+from regcompare.labels import label
+from regcompare.results import prediction
+from regcompare.results.quantity import Inference, Linear, Quantity, check_level
+from regcompare.results.summary import Summary
+from regcompare.solve import Likelihood
+
+Transform = Callable[[np.ndarray], np.ndarray]
+
+
+class Result(ABC):
+    """A fitted model.
+
+    Attributes
+    ----------
+    beta : ndarray
+        The coefficients, (p,) for a fit and (draws, p) for a posterior. Always finite: `params`
+        is the place to learn which are estimable.
+    log_extra : ndarray
+        Likewise the coefficients of a dispersion formula, then the logs of the other parameters.
+    """
+
+    method: ClassVar[str]
+    likelihood: Likelihood
+    beta: np.ndarray
+    log_extra: np.ndarray
+
+    @abstractmethod
+    def infer(
+        self, quantity: Quantity, level: float, transform: Transform | None = None
+    ) -> Inference:
+        """Estimate a quantity, or a monotone `transform` of it such as the inverse link."""
+
+    @abstractmethod
+    def infer_extra(self, level: float) -> Inference:
+        """Estimate the parameters that are not coefficients, such as sigma."""
+
+    @abstractmethod
+    def cov_params(self) -> pd.DataFrame:
+        """Return the covariance matrix of the coefficients."""
+
+    @abstractmethod
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """Return the model, its estimates and any cautions, for reading."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """Return what a reader of this result must be told."""
+
+    def infer_coefficients(self, level: float) -> Inference:
+        return self.infer(Linear(np.eye(len(self.design.columns))), level)
+
+    def estimable(self, L: np.ndarray) -> np.ndarray:
+        """Mark the rows of `L` for which the data determine ``L @ beta``."""
+        return np.ones(len(L), dtype=bool)
+
+    def extra_at(self, rows: Rows) -> list[np.ndarray]:
+        """Return the log extra parameters for `rows`, as the family takes them."""
+        n = self.likelihood.n_spread
+        logs = [self.log_extra[..., j : j + 1] for j in range(n, self.log_extra.shape[-1])]
+        if self.design.dispersion is None:
+            return logs
+        return [self.log_extra[..., :n] @ rows.matrix(self.design.dispersion.columns).T, *logs]
+
+    @property
+    def design(self) -> Design:
+        return self.likelihood.design
+
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def formula(self) -> str:
+        return self.design.formula.text
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used, each counted by its frequency weight."""
+        return self.likelihood.outcome.nobs
+
+    @property
+    def params(self) -> pd.Series:
+        """The coefficients: estimates, or posterior means. NaN is not estimable."""
+        return pd.Series(self.infer_coefficients(0.95).estimate, index=self.design.names)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The coefficients' standard errors, or posterior SDs."""
+        return pd.Series(self.infer_coefficients(0.95).std_error, index=self.design.names)
+
+    def conf_int(self, *, level: float | None = None, alpha: float | None = None) -> pd.DataFrame:
+        """Return 95% confidence or credible intervals, or those of `level` or ``1 - alpha``."""
+        found = self.infer_coefficients(check_level(level, alpha))
+        return self._limits(found.conf_low, found.conf_high)
+
+    def _limits(self, low: Any, high: Any) -> pd.DataFrame:
+        return pd.DataFrame({"conf_low": low, "conf_high": high}, index=self.design.names)
+
+    def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+        """Return one row for each coefficient.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The coverage of the intervals.
+        exponentiate : bool, default False
+            Give odds or rate ratios. This applies to the estimate and its limits; `std_error`
+            stays on the link scale.
+
+        Returns
+        -------
+        DataFrame
+            ``term, estimate, std_error, conf_low, conf_high, level, statistic, p_value``.
+            The last two are NaN for a posterior.
+        """
+        level = check_level(level)
+        found = self.infer_coefficients(level)
+        if exponentiate:
+            self._check_ratios()
+            found = found.exponentiated()
+        return found.table(self.design.names, level)
+
+    def _check_ratios(self) -> None:
+        link = self.family.link.name
+        if link not in ("log", "logit", "cloglog") and "log" not in self.design.outcome_name:
+            raise RegcompareError(
+                f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
+                "out exponentiate=, or ask for effect(variable, scale='ratio')."
+            )
+
+    predict = prediction.predict
+
+    def facts(self) -> dict[str, str]:
+        """Describe the model and its rows, for the head of a summary."""
+        design, sample = self.design, self.design.sample
+        facts = {"Formula": self.formula}
+        if design.dispersion is not None:
+            facts["Dispersion"] = design.dispersion.formula.text
+        facts["Family"] = f"{self.family.name}, {self.family.link.name} link"
+        if design.event is not None or self.family.name == "binomial":
+            name, event = design.outcome[0].name, 1 if design.event is None else design.event
+            counted = not (self.likelihood.outcome.binary or design.event is not None)
+            facts["Event"] = label(name) if counted else f"{label(name)} = {event}"
+        lost = ", ".join(f"{name} {count:,}" for name, count in sample.missing.items())
+        facts["Rows"] = f"{self.nobs:,}" + (
+            f" ({sample.dropped:,} dropped: {lost})" if lost else ""
+        )
+        for option, name in sample.options.items():
+            facts[option.replace("_", " ").capitalize()] = name
+        return facts
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
