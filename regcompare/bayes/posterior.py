@@ -1,7 +1,8 @@
 """The Bayesian result."""
 
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,9 @@ from regcompare.results.result import Transform
 from regcompare.solve import Likelihood
 
 MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
+
+Kind = Literal["posterior", "laplace", "prior"]
+TITLES = {"posterior": "Posterior", "laplace": "Laplace approximation", "prior": "Prior"}
 
 
 def settle_seed(seed: Any) -> int:
@@ -50,10 +54,12 @@ def sample(likelihood: Likelihood, priors: Priors | None, draws: int, seed: Any)
 
 
 class Posterior(Result):
-    """Draws from a posterior, from `Model.sample`.
+    """Draws from a posterior, from `Model.sample`, `Model.laplace` or `Model.sample_prior`.
 
     Attributes
     ----------
+    kind : {"posterior", "laplace", "prior"}
+        Whether the draws come from the sampler, the normal approximation or the prior alone.
     seed : int
         The seed that gives these draws again.
     converged : bool
@@ -70,7 +76,11 @@ class Posterior(Result):
         draws: int,
         seed: int,
         problem: str | None = None,
+        *,
+        kind: Kind = "posterior",
+        cautions: Sequence[str] = (),
     ) -> None:
+        self.kind, self._cautions = kind, list(cautions)
         self.likelihood, self.joint_prior, self.seed = likelihood, prior, seed
         self._chains, self._problem, self.converged = chains, problem, problem is None
         pooled, p = chains.reshape(-1, chains.shape[-1])[:draws], len(self.design.columns)
@@ -80,6 +90,11 @@ class Posterior(Result):
     def names(self) -> list[str]:
         """The coefficients, then the other parameters."""
         return self.design.names + self.likelihood.extra_names
+
+    @property
+    def title(self) -> str:
+        """The kind of draws, in words for a heading or a legend."""
+        return TITLES[self.kind]
 
     def _natural(self, values: np.ndarray) -> np.ndarray:
         values = values.copy()
@@ -117,12 +132,17 @@ class Posterior(Result):
 
     def notes(self) -> list[str]:
         """Return what a reader of this posterior must be told."""
-        if self.converged:
-            return []
-        return [
-            f"The posterior of {self.formula!r} has not converged: {self._problem}. Do not report "
-            "it. Tighter priors or fewer terms usually help."
-        ]
+        notes = list(self._cautions)
+        if self.kind == "prior":
+            notes.insert(0, "These are draws from the prior: they have not learnt from the data.")
+        if self.kind == "laplace":
+            notes.insert(0, "This is a normal approximation at the mode; sample() is exact.")
+        if not self.converged:
+            notes.append(
+                f"The posterior of {self.formula!r} has not converged: {self._problem}. Do not "
+                "report it. Tighter priors or fewer terms usually help."
+            )
+        return notes
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """Return the model, its posterior and the sampler's diagnostics, for reading."""
@@ -130,7 +150,7 @@ class Posterior(Result):
         columns = dict(zip(("mean", "sd", "conf_low", "conf_high"), found, strict=False))
         table = pd.DataFrame(columns, index=self.names).join(self.diagnostics())
         facts = self.facts() | {"Draws": f"{len(self.beta):,}, seed {self.seed}"}
-        return Summary("Posterior", facts, [table.rename(index=label)], self.notes())
+        return Summary(self.title, facts, [table.rename(index=label)], self.notes())
 
 
 def summarise_draws(values: np.ndarray, level: float) -> Inference:
