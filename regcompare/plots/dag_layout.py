@@ -109,7 +109,7 @@ def route(
             )
             outside = (apart[:, :2] > 2).all(axis=1)
             hits = (apart[outside, 2:] < _CLEARANCE).sum()
-            crowded = (placed.query(points[outside], distance_upper_bound=5)[0] < 5).sum()
+            crowded = np.sum(placed.query(points[outside], distance_upper_bound=5)[0] < 5)
             scored.append((hits, crowded * _STEP + 100 * bend, points[outside]))
         routes[arrow] = min(scored, key=lambda option: option[:2])[2]
     return routes
