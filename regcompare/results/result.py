@@ -11,7 +11,7 @@ from regcompare.design import Design, Rows
 from regcompare.errors import RegcompareError
 from regcompare.families import Family
 from regcompare.labels import label
-from regcompare.results import prediction
+from regcompare.results import contrasts, prediction
 from regcompare.results.quantity import Inference, Linear, Quantity, check_level
 from regcompare.results.summary import Summary
 from regcompare.solve import Likelihood
@@ -126,11 +126,16 @@ class Result(ABC):
             The last two are NaN for a posterior.
         """
         level = check_level(level)
-        found = self.infer_coefficients(level)
+        return self.tabulate(self.infer_coefficients(level), self.design.names, level, exponentiate)
+
+    def tabulate(
+        self, found: Inference, terms: list[str], level: float, exponentiate: bool
+    ) -> pd.DataFrame:
+        """Return the tidy table of estimates on the link scale, or of their ratios."""
         if exponentiate:
             self._check_ratios()
             found = found.exponentiated()
-        return found.table(self.design.names, level)
+        return found.table(terms, level)
 
     def _check_ratios(self) -> None:
         link = self.family.link.name
@@ -141,6 +146,7 @@ class Result(ABC):
             )
 
     predict = prediction.predict
+    contrast = contrasts.contrast
 
     def facts(self) -> dict[str, str]:
         """Describe the model and its rows, for the head of a summary."""
