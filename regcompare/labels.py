@@ -81,6 +81,12 @@ def level_label(name: str, labels: Labels | None = None) -> str:
     return " × ".join(map(str, levels)) if own is None else own
 
 
+def model_label(name: str, labels: Labels | None = None) -> str:
+    """Return a model's name as typed, unless the user's `labels` rename it."""
+    own = _checked(labels).get(name, name)
+    return name if isinstance(own, Mapping) else str(own)
+
+
 def _checked(labels: Labels | None) -> Labels:
     if labels is None:
         return {}
@@ -192,14 +198,17 @@ def decimals(estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, ratio: boo
 
     The last digit resolves a fortieth of the narrowest interval, so the choice follows the
     precision and not the units. Ratios get the customary two places, and more when an
-    interval is narrower than 0.05. The result is never negative.
+    interval spans less than 5%. The result is never negative.
 
     >>> decimals(-20.892, -35.627, -6.158), decimals(1.762, 1.230, 2.525, ratio=True)
     (1, 2)
     """
-    with np.errstate(invalid="ignore"):
-        widths = np.asarray(high, dtype=float) - np.asarray(low, dtype=float)
+    with np.errstate(all="ignore"):
+        ends = np.asarray([low, high], dtype=float)
+        widths = np.diff(np.log(ends) if ratio else ends, axis=0)[0]
     sizes = np.abs(np.asarray(estimate, dtype=float))
+    if ratio:
+        sizes = np.ones_like(sizes)
     # A perfect fit has intervals of rounding error alone: fall back on the estimates' size.
     for spans in (widths[widths > 1e-12 * sizes], sizes[sizes > 0] / 2.5):
         if (spans := spans[np.isfinite(spans)]).size:
@@ -211,10 +220,10 @@ def decimals(estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, ratio: boo
 def number(value: float, places: int, *, ratio: bool = False) -> str:
     """Write a number for print, with a true minus sign; a missing one is empty.
 
-    Very large and very small numbers take an exponent, and a ratio never rounds to zero.
+    Very large and very small numbers take an exponent, and a ratio keeps two figures or more.
 
     >>> number(-1234.56, 1), number(3.14e-9, 11), number(0.0004, 2, ratio=True)
-    ('−1,234.6', '3.14e−9', '0.0004')
+    ('−1,234.6', '3.14e−9', '0.00040')
     """
     if math.isnan(value):
         return ""
@@ -222,7 +231,7 @@ def number(value: float, places: int, *, ratio: bool = False) -> str:
         return "∞" if value > 0 else "−∞"
     power = math.floor(math.log10(abs(value))) if value else 0
     if ratio:
-        places = max(places, -power) if power < 2 or places > 2 else 0
+        places = max(places, 1 - power) if power < 2 or places > 2 else 0
     if power >= 9 or (places > 6 and power < -3):
         digits = 2 if power >= 9 else min(max(places + power, 0), 6)
         mantissa, exponent = f"{value:.{digits}e}".split("e")

@@ -80,7 +80,7 @@ def test_printed_numbers_resolve_the_interval_in_any_units(power):
 
 def test_awkward_numbers():
     assert number(-0.001, 1) == "0.0"
-    assert interval(0.002, np.inf, 2, ratio=True) == "(0.002–∞)"
+    assert interval(0.002, np.inf, 2, ratio=True) == "(0.0020–∞)"
     assert interval(-1200, 3400, 0) == "(−1,200 to 3,400)"
     assert interval(np.nan, np.nan, 2) == ""
     assert decimals([np.nan], [np.nan], [np.nan]) == 2

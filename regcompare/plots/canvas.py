@@ -48,6 +48,7 @@ _SAVING: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals reject the default Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "regcompare",
+    "text.hinting": "no_hinting",  # or a line's length would depend on the resolution
     "savefig.bbox": "standard",  # cropping would change the width that was asked for
 }
 _MOST_PIXELS = 200e6

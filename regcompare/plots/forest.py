@@ -1,12 +1,14 @@
 """The forest plot: estimates and their intervals, beside their labels and their numbers.
 
 The work runs one way: a tidy table, its rows (forest_rows), their axes (forest_axis), a
-measured page (forest_page, forest_layouts) and the marks on it (forest_marks).
+measured page (forest_page, forest_layouts) and the marks on it (forest_marks). The comparison
+layer registers its own types with `forest`, since plots do not import it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import singledispatch
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +18,71 @@ from regcompare.errors import RegcompareError, check_choice
 from regcompare.files import PathLike
 from regcompare.labels import Labels
 from regcompare.plots import canvas
-from regcompare.plots.forest_axis import Limits, fits_one_axis, set_limits
+from regcompare.plots.forest_axis import Limits, set_limits, share_axes
 from regcompare.plots.forest_rows import METHODS, Arrangement, Panel, complete
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _INTERVALS = {"frequentist": ("confidence", "CI"), "bayesian": ("credible", "CrI")}
+
+
+@singledispatch
+def forest(source: Any, /, *args: Any, **options: Any) -> Axes:
+    """Draw a forest plot of a fit, a posterior, a comparison or a tidy table.
+
+    A result or a comparison also takes `terms` and the other options of `Comparison.plot`.
+
+    Parameters
+    ----------
+    source : Fit, Posterior, Comparison or DataFrame
+        A table needs ``term, estimate, conf_low, conf_high``. It may have `model` (if
+        categorical, in the order of its categories), `method`, `level`, `quantity` (what the
+        axis shows), `ratio` (True for a log axis), `null`, `variable` (groups the levels of a
+        factor), `reference`, `events`, `n`, `converged`, `inner_low`, `inner_high`,
+        `inner_level`, `draws` (an array a row) and `panel` (side by side; text is a heading).
+    ax, path, labels
+        As in `Comparison.plot`.
+    orientation : {"horizontal", "vertical"}, default "horizontal"
+        A vertical plot has caps, and no columns of numbers or counts.
+    by : {"model", "term"}, optional
+        Group the rows by model or by term. Left out, one factor is grouped by model.
+    share : bool, optional
+        Put all terms on one axis, or each on its own. Left out, neighbours share if none is
+        flattened, and only in a single model, with ``by="model"``, or when standardized.
+    limits : (low, high) or mapping of term to (low, high), optional
+        The ends of the axis. An arrow marks an interval that runs past them.
+    numbers, counts, legend : bool, default True
+        Whether to show the column of numbers, that of events/N, and the legend.
+    digits : int, optional
+        Decimal places. Left out, they follow the width of the intervals.
+    caps : bool, optional
+        Whether intervals end in caps.
+    colors : colour or list of colours, optional
+        One for all, such as "black", or one for each method.
+    title, axis_label, note : str, optional
+        Text above the figure, along the axis, and below.
+    width : str or float, optional
+        "single" (89 mm), "onehalf" (136 mm), "double" (183 mm), a length such as "120mm", or
+        inches. Labels wrap, then the type shrinks from 8 to 6 points; less room than that warns.
+    font : str, optional
+        An installed font such as "Arial". Left out, Matplotlib's.
+    fontsize : float, optional
+        A fixed size in points.
+    dpi : float, default 300
+        The resolution of a PNG or TIFF.
+
+    Returns
+    -------
+    Axes
+        The first panel. ``ax.figure.axes`` holds the others.
+    """
+    if isinstance(source, pd.DataFrame):
+        return draw(source, *args, **options)
+    raise RegcompareError(
+        f"A forest plot takes a result, a comparison or a tidy table, not {type(source).__name__}. "
+        "For a model, call fit() or sample() first."
+    )
 
 
 def draw(
@@ -63,14 +123,15 @@ def draw(
     if fontsize is not None and not (isinstance(fontsize, Real) and 4 <= fontsize <= 40):
         raise RegcompareError(f"fontsize={fontsize!r} must be a size in points, from 4 to 40.")
     table, vertical = complete(table), orientation == "vertical"
-    if share is None:
-        # Raw coefficients have different units, so across models each gets its own axis.
-        alike = table["model"].nunique() == 1 or by == "model"
-        alike |= bool(table["quantity"].str.startswith("Standardized").all())
-        share = bool(alike and fits_one_axis(table))
-    plan = Arrangement(table, by=by, share=share, flat=vertical, labels=labels, digits=digits)
+    # Raw coefficients have different units, so across models each term gets its own axis.
+    alike = len(table["model"].cat.categories) == 1 or by == "model"
+    alike |= bool(table["quantity"].str.startswith("Standardized").all())
+    if share is None and (not alike or isinstance(limits, Mapping)):
+        share = False
+    axes = share_axes(table, share)
+    plan = Arrangement(table, by=by, axes=axes, flat=vertical, labels=labels, digits=digits)
     panels = [panel for band in plan.bands for panel in band]
-    set_limits(panels, limits, share=share, align=len(plan.bands) > 1 and not vertical)
+    set_limits(panels, limits, align=len(plan.bands) > 1 and not vertical)
 
     methods = [method for method in METHODS if (table["method"] == method).any()]
     styles = _styles(methods, colors)
@@ -137,6 +198,7 @@ def _remarks(panels: list[Panel], inner: str, numbers: bool) -> list[str]:
     """Explain each unusual sign in the figure. These stay when the rest of the note is off."""
     marks = [(panel.limits, mark) for panel in panels for mark in panel.marks]
     remarks = {
+        "The axes differ in scale.": len({panel.limits for panel in panels}) > 1,
         f"Thick lines are {inner}intervals.": bool(inner),
         "Shaded curves are posterior densities.": any(m.draws is not None for _, m in marks),
         "Diamonds mark reference levels.": not numbers

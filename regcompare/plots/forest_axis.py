@@ -29,22 +29,39 @@ def linear(values: Any, ratio: bool) -> np.ndarray:
         return np.log(values) if ratio else np.asarray(values, dtype=float)
 
 
-def fits_one_axis(table: pd.DataFrame) -> bool:
-    """Say whether every term would stay readable on a shared axis."""
-    for (_, ratio), rows in table[table["null"].notna()].groupby(["panel", "ratio"]):
-        ends = linear(rows[["estimate", "conf_low", "conf_high"]].to_numpy(), bool(ratio))
-        ends = np.where(np.isfinite(ends), ends, 0)
-        spans = [np.ptp(np.append(ends[rows["variable"] == v], 0)) for v in set(rows["variable"])]
-        if any(0 < span < _FLATTENED * np.ptp(np.append(ends, 0)) for span in spans):
-            return False
-    return True
+def share_axes(table: pd.DataFrame, share: bool | None) -> dict[str, str]:
+    """Return, for each term, the first of the run of terms whose axis it shares.
+
+    With `share` None, a term joins the run unless that would flatten it or another member.
+    """
+    axes: dict[str, str] = {}
+    run: list[np.ndarray] = []
+    first, previous = "", None
+    sides = pd.factorize(table["panel"])[0]
+    values = table[["estimate", "conf_low", "conf_high"]].to_numpy()
+    for variable, rows in table.groupby("variable", sort=False).indices.items():
+        ends = np.array([linear(values[i], table["ratio"].iat[i]) for i in rows])
+        ends[~np.isfinite(ends)] = 0
+        extent = np.zeros((2, sides.max() + 1))  # on each side, always reaching the null
+        np.minimum.at(extent[0], sides[rows], ends.min(axis=1))
+        np.maximum.at(extent[1], sides[rows], ends.max(axis=1))
+        spans = np.ptp([*run, extent], axis=1)
+        flattened = (spans > 0) & (spans < _FLATTENED * np.ptp([*run, extent], axis=(0, 1)))
+        # Even when asked, one axis cannot hold sigma beside ratios.
+        kind = table["quantity"].iat[int(rows[0])], table["null"].iloc[rows].isna().all()
+        if kind != previous or share is False or (share is None and flattened.any()):
+            first, previous, run = str(variable), kind, []
+        run.append(extent)
+        axes[str(variable)] = first
+    return axes
 
 
-def set_limits(panels: list[Panel], limits: Limits | None, *, share: bool, align: bool) -> None:
+def set_limits(panels: list[Panel], limits: Limits | None, *, align: bool) -> None:
     """Give each panel limits that hold its estimates and the null, or the user's own."""
     scales: dict[Any, list[Panel]] = {}
     for panel in panels:
-        key = panel.ratio or panel.quantity, share or panel.variable
+        # Ratios have no units, so those that stand side by side can share their limits.
+        key = panel.variable, panel.ratio or (panel.side,)
         scales.setdefault(key, []).append(panel)
     own = _own_limits(limits, panels)
     extents = {key: _extent(group) for key, group in scales.items()}

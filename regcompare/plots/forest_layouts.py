@@ -96,11 +96,16 @@ class Horizontal(Page):
         return "" if texts[1:] == texts[:1] else self.font.wrap(texts[0], self.length + 2 * spare)
 
     def _heights(self, band: int) -> list[float]:
-        return [
-            max(self.font.height(self._label(rows[0])), *(self.em * sum(_lines(r)) for r in rows))
-            + 0.45 * self.em
-            for rows in zip(*(panel.rows for panel in self.bands[band]), strict=True)
-        ]
+        heights = []
+        for rows in zip(*(panel.rows for panel in self.bands[band]), strict=True):
+            lines = max(map(_lines, rows), key=sum)
+            # A row's marks must lie closer to each other than to those of the next row.
+            padding = max(lines) - 0.55 if len(lines) > 1 else 0.45
+            label = self.font.height(self._label(rows[0]))
+            heights.append(max(label, self.em * sum(lines)) + self.em * padding)
+        # A figure of very few rows would be all margin.
+        spare = max(9 * self.em - sum(heights), 0) / len(heights) * (len(self.bands) == 1)
+        return [height + min(spare, self.em) for height in heights]
 
     def lay_out_bands(self) -> None:
         for band, panels in enumerate(self.bands):
@@ -256,7 +261,7 @@ class Vertical(Page):
             for at, row in enumerate(panel.rows)
             for i, mark in enumerate(row.marks)
         ]
-        pen.draw(ax, panel, placed, rise=min(0.75 - step, 0.45))
+        pen.draw(ax, panel, placed, rise=0.48 - step / 2)
         if panel.title:
             ax.set_title(self._title(panel), pad=0.6 * self.em, y=1, **self.font.style(bold=True))
         side = _free_side(panel, ax.get_ylim())
@@ -304,6 +309,8 @@ def fit(
         across, down = page.across, page.down
         narrowest = across.fixed + page.least[0] * across.natural
         natural = max(across.fixed + across.natural * (1.15 if vertical else 1), 31.5 * size)
+        if not vertical:
+            natural = max(natural, page.legend_width + 2 * MARGIN + 1)
         wide = width or max(min(natural, widest), narrowest)
         page.lay_out(wide)
         lowest = down.fixed + page.least[1] * down.natural

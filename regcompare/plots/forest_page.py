@@ -131,6 +131,7 @@ class Page:
             panels = [panel for band in plan.bands for panel in band]
             self.bands = [panels[i : i + columns] for i in range(0, len(panels), columns)]
         self.columns = len(self.bands[0])
+        self.legend_width = sum(font.width(name) + 3.4 * self.em for name in words.legend.values())
 
     def lay_out(self, width: float) -> None:
         """Fill the track down the page, whose wrapped texts depend on its `width`."""
@@ -141,12 +142,12 @@ class Page:
         self.lay_out_bands()
         self.small = Font(self.font.family, max(0.875 * self.em, min(self.em, 6)))
         names = self.words.legend.values()
-        in_a_row = sum(self.font.width(name) + 4.2 * self.em for name in names) <= inside
+        in_a_row = self.legend_width <= inside
         self.legend = [self.font.wrap(name, inside - 2.7 * self.em) for name in names]
         self.legend_columns = len(names) if in_a_row else 1
         heights = [self.font.height(name) + 0.2 * self.em for name in self.legend]
         self.legend_height = (max if in_a_row else sum)([0, *heights]) + 0.5 * self.em * bool(names)
-        self.note = self.small.wrap(self.words.note, inside)
+        self.note = self.small.wrap(self.words.note, inside / SLACK)
         self.footer_at = self.down.fixed - MARGIN - self.down.cells[-1][0] + 0.4 * self.em
         self.down.gap(0.4 * self.em + self.legend_height + self.small.height(self.note))
 
@@ -159,7 +160,7 @@ class Page:
     def axis_label(self, panel: Panel) -> str:
         if self.words.axis_label is not None:
             return self.words.axis_label
-        joint = "of" if panel.quantity.lower().endswith("coefficient") else "for"
+        joint = "of" if panel.quantity.lower().endswith(("coefficient", "estimate")) else "for"
         subject = f" {joint} {self.plan.subject}" if self.plan.subject else ""
         return panel.quantity + subject + " (log scale)" * panel.ratio
 

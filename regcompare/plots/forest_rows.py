@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice, listing
-from regcompare.labels import Labels, decimals, interval, label, level_label, number
+from regcompare.labels import Labels, decimals, interval, label, level_label, model_label, number
 
 METHODS = ("frequentist", "bayesian")
 MOST_ROWS = 300
@@ -63,6 +63,7 @@ class Panel:
     ratio: bool
     null: float
     variable: str
+    side: Any = ""
     limits: tuple[float, float] = (0.0, 1.0)
     loose: bool = True  # whether the limits may move out to a round number
 
@@ -78,14 +79,18 @@ def complete(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise RegcompareError("There is nothing to draw. Name a term, such as 'Intercept'.")
     table = table.reset_index(drop=True)
+    listed = isinstance(getattr(table.get("model"), "dtype", None), pd.CategoricalDtype)
+    models = table["model"].cat.categories.astype(str) if listed else None
+    table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
     for name, default in {**_OPTIONAL, "variable": table["term"]}.items():
         table[name] = table[name].where(table[name].notna(), default) if name in table else default
     keys = ["panel", "model", "term", "method"]
-    types = dict.fromkeys([*keys, "variable"], str) | dict.fromkeys(_NUMBERS, float)
+    types = dict.fromkeys([*keys[1:], "variable"], str) | dict.fromkeys(_NUMBERS, float)
     try:
         table = table.astype(types | dict.fromkeys(["ratio", "reference", "converged"], bool))
     except (TypeError, ValueError) as error:
         raise RegcompareError(f"{listing(_NUMBERS)} must hold numbers: {error}.") from error
+    table["model"] = pd.Categorical(table["model"], models if listed else table["model"].unique())
     if "null" not in table:
         table["null"] = table["ratio"].astype(float)
     if "draws" not in table:
@@ -99,7 +104,7 @@ def complete(table: pd.DataFrame) -> pd.DataFrame:
     ]:
         if faulty.any():
             raise RegcompareError(f"{listing(table.loc[faulty, 'term'].unique())} has {fault}.")
-    if (rows := table["model"].nunique() * table["term"].nunique()) > MOST_ROWS:
+    if (rows := len(table["model"].cat.categories) * table["term"].nunique()) > MOST_ROWS:
         raise RegcompareError(
             f"This plot would have {rows:,} rows, and {MOST_ROWS} is the most that can be read. "
             "Choose some with terms=."
@@ -114,7 +119,8 @@ def _unique(values: Iterable[Any]) -> list[Any]:
 class Arrangement:
     """The bands of a completed table, with the words that head its columns.
 
-    `by` is "model" for terms under each model, or "term" for models under each term.
+    `by` is "model" for terms under each model, or "term" for models under each term. `axes` gives
+    each variable the one whose axis it shares, and `flat` rules out headings among the rows.
     """
 
     def __init__(
@@ -122,14 +128,14 @@ class Arrangement:
         table: pd.DataFrame,
         *,
         by: str | None,
-        share: bool,
+        axes: dict[str, str],
         flat: bool,
         labels: Labels | None,
         digits: int | None,
     ) -> None:
-        self.labels, self.flat = labels, flat
+        self.labels, self.flat, self.axes = labels, flat, axes
         self.records: list[Any] = list(table.itertuples(index=False))
-        self.models = _unique(r.model for r in self.records)
+        self.models = list(table["model"].cat.categories)
         self.sides = _unique(r.panel for r in self.records)
         self.columns: dict[str, list[str]] = {}
         self.cells: dict[tuple[str, str, str], list[Any]] = {}
@@ -149,10 +155,10 @@ class Arrangement:
         if len(self.models) == 1 or flat:
             by = "model" if len(self.models) == 1 else "term"
         self.by = by or ("model" if one_factor else "term")
-        groups = self._groups(share)
+        groups = self._groups()
         self.bands = [[self._panel(side, g, len(groups)) for side in self.sides] for g in groups]
         # Panels that each list the models have the same rows, so they can stand side by side.
-        self.wraps = flat or (self.by == "term" and len(self.sides) == 1 and not share)
+        self.wraps = flat or (self.by == "term" and len(self.sides) == max(map(len, groups)) == 1)
         self.counts = "Events/N" if table["events"].notna().any() else "N"
         self.stub, self.subject = "", ""
         if self.by == "term" and len(self.estimated) == 1:
@@ -168,21 +174,26 @@ class Arrangement:
         values = [[getattr(r, name) for r in found if not r.reference] for name in _NUMBERS]
         return decimals(*values, ratio=found[0].ratio)
 
-    def _groups(self, share: bool) -> list[list[str]]:
+    def _groups(self) -> list[list[str]]:
         """Return the terms of each band."""
-        terms = [t for t in self.variable if self.by == "model" or t in self.estimated]
         if not self.estimated:
             raise RegcompareError("The table has only reference rows. Add the estimates.")
-        if self.by == "term" and (self.flat or not share):
-            return [[term] for term in terms]
-        # Even a shared axis cannot hold sigma beside ratios.
-        kind = {r.term: (r.quantity, r.ratio) if share else r.variable for r in self.records}
-        return [[t for t in terms if kind[t] == key] for key in _unique(kind[t] for t in terms)]
+        runs: dict[str, list[str]] = {}
+        for term, variable in self.variable.items():
+            if self.by == "model" or term in self.estimated:
+                runs.setdefault(self.axes[variable], []).append(term)
+        groups: list[list[str]] = []
+        for terms in runs.values():
+            alone = self.flat or len({self.variable[term] for term in terms}) == 1
+            groups += [[term] for term in terms] if self.by == "term" and alone else [terms]
+        return groups
 
     def _panel(self, side: str, terms: list[str], groups: int) -> Panel:
         own = [r for r in self.records if r.panel == side]
-        first = next((r for r in own if r.term in terms), own[0])
-        title = side
+        first = min(
+            (r for r in own if r.term in terms), key=lambda r: np.isnan(r.null), default=own[0]
+        )
+        title = side if isinstance(side, str) else ""
         if self.by == "model":
             rows = [row for model in self.models for row in self._terms(side, model, terms)]
         elif len(terms) > 1:
@@ -194,8 +205,9 @@ class Arrangement:
         else:
             rows = self._models(side, terms[0], indent=0)
             if groups > 1:
-                title = ", ".join(filter(None, [self._title(terms[0]), side]))
-        return Panel(title, rows, first.quantity, first.ratio, first.null, self.variable[terms[0]])
+                title = ", ".join(filter(None, [self._title(terms[0]), title]))
+        variable = self.axes[self.variable[terms[0]]]
+        return Panel(title, rows, first.quantity, first.ratio, first.null, variable, side)
 
     def _title(self, term: str) -> str:
         """Name a column, with the level it is compared with if all models agree on that."""
@@ -206,10 +218,13 @@ class Arrangement:
         return text
 
     def _models(self, side: str, term: str, indent: int) -> list[Row]:
-        return [Row(model, self._marks(side, model, term), indent) for model in self.models]
+        return [
+            Row(model_label(model, self.labels), self._marks(side, model, term), indent)
+            for model in self.models
+        ]
 
     def _terms(self, side: str, model: str, terms: list[str]) -> list[Row]:
-        rows = [Row(model)] if len(self.models) > 1 else []
+        rows = [Row(model_label(model, self.labels))] if len(self.models) > 1 else []
         indent = len(rows)
         for variable in _unique(self.variable[term] for term in terms):
             columns = self.columns[variable]

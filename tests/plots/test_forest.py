@@ -164,7 +164,7 @@ def test_ticks_say_where_they_are_in_any_units(middle, half, power, ratio):
     estimate, low, high = np.exp(values * 2.0 ** (power / 3)) if ratio else values * 10.0**power
     mark = Mark("", "frequentist", estimate, (low, high))
     panel = Panel("", [Row("", [mark])], "", ratio, float(ratio), "x")
-    set_limits([panel], None, share=False, align=False)
+    set_limits([panel], None, align=False)
     limits, ticks = choose_ticks(panel, 180, lambda text: 5 * len(text), 6)
     assert limits[0] < min(low, panel.null) and max(high, panel.null) < limits[1]
     assert len(ticks) >= 2

@@ -1,0 +1,122 @@
+"""The note under a comparison's forest plot, made from what was really fitted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from regcompare.comparison.figure_rows import count, has_events
+from regcompare.comparison.terms import Terms, adjusted_for, select
+from regcompare.labels import Labels, label, model_label
+
+if TYPE_CHECKING:
+    from regcompare.comparison.comparison import Comparison
+
+_MOST_LISTED = 15
+_STANDARDIZED = {
+    "basic": "Coefficients are per SD of each predictor.",
+    "2sd": "Coefficients are per two SDs of each predictor that is not binary.",
+    "refit": "Coefficients are those of standardized variables.",
+}
+_REGRESSIONS = {
+    ("gaussian", "identity"): "Linear",
+    ("binomial", "logit"): "Logistic",
+    ("binomial", "probit"): "Probit",
+    ("binomial", "log"): "Log-binomial",
+    ("poisson", "log"): "Poisson",
+    ("negative_binomial", "log"): "Negative binomial",
+    ("student_t", "identity"): "Student-t",
+}
+
+
+def figure_note(
+    sides: list[Comparison],
+    terms: Terms,
+    labels: Labels | None,
+    standardize: str | None,
+    scale: Any,
+    ratio: bool,
+) -> str:
+    """Say what was fitted, on how many rows, adjusted for what, and with which cautions."""
+    parts = [[_fitted(cmp, labels), _adjustments(cmp, terms, labels)] for cmp in sides]
+    sentences = []
+    for texts in zip(*parts, strict=True):
+        differ = len(set(texts)) > 1
+        sentences += [f"Left: {texts[0]} Right: {texts[1]}" if differ else texts[0]]
+    if standardize:
+        sentences.append(_STANDARDIZED.get(standardize, ""))
+    if scale:
+        sentences.append("Effects are averaged over the sample, per unit or against the reference.")
+    if any(cmp.posteriors for cmp in sides):
+        how = "exponentiated " if ratio and not scale else ""
+        sentences.append(f"Bayesian estimates are {how}posterior means.")
+    cautions = [
+        _caution(text, cmp.models)
+        for cmp in sides
+        for text in cmp.notes(terms)
+        if not (scale and "scale=" in text)
+    ]
+    return " ".join(filter(None, [*sentences, *dict.fromkeys(cautions)]))
+
+
+def _caution(note: str, models: list[str]) -> str:
+    """Keep a note's first sentence, the fact. What to do about it is not for a figure's reader."""
+    masked = note
+    for model in models:
+        masked = masked.replace(model, "_" * len(model))  # a name such as "1. Crude" ends nothing
+    fact = note[: masked.find(". ") + 1 or None].replace(" (NaN)", "")
+    return fact.removeprefix(f"{models[0]}: ") if len(models) == 1 else fact
+
+
+def _fitted(cmp: Comparison, labels: Labels | None) -> str:
+    """Describe the models and their samples, naming models only where they differ."""
+    kinds: dict[str, list[str]] = {}
+    sizes: dict[str, list[str]] = {}
+    for model, likelihood in cmp.likelihoods.items():
+        family, link = likelihood.family.name, likelihood.family.link.name
+        kind = _REGRESSIONS.get((family, link), f"{family.replace('_', ' ').capitalize()} ({link})")
+        kind += f" regression of {label(likelihood.design.outcome[0].name, labels)}"
+        errors = cmp.fits[model].cov_type if model in cmp.fits else "nonrobust"
+        if errors != "nonrobust":
+            kind += f" with {errors}{'-' if errors == 'cluster' else ' '}robust errors"
+        size = f"n = {likelihood.outcome.nobs:,}"
+        if has_events(likelihood):
+            events, trials = count(likelihood)[:, 0]
+            size += f" with {events:,.0f} events"
+            size += f" in {trials:,.0f} trials" if trials != likelihood.outcome.nobs else ""
+        for seen, text in ((kinds, kind), (sizes, size)):
+            seen.setdefault(text, []).append(model_label(model, labels))
+    phrases = [
+        text if len(seen) == 1 else f"{text} ({', '.join(models)})"
+        for seen in (kinds, sizes)
+        for text, models in seen.items()
+    ]
+    return "; ".join(phrases) + "."
+
+
+def _adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
+    """List the terms of each model that the figure does not show."""
+    keys = list(select(terms, cmp.likelihoods))
+    sentences: list[str] = []
+    before: tuple[str, list[str]] = "", []
+    for model, design in cmp.designs.items():
+        others = [label(name, labels) for name in adjusted_for(design, keys)]
+        shown = sum(bool(term.factors) for term in design.terms) - len(others)
+        name = model_label(model, labels)
+        added = [text for text in others if text not in before[1]]
+        if len(before[1]) > 1 and added and len(others) == len(before[1]) + len(added):
+            text = f"as “{before[0]}”, plus {_listed(added)}"
+        elif others:
+            text = f"{'also ' * (shown > 1)}adjusted for {_listed(others)}"
+        else:
+            text = "unadjusted" if shown == 1 and terms is not None else ""
+        if text:
+            lone = len(cmp.models) == 1
+            sentences.append(f"{text[0].upper()}{text[1:]}." if lone else f"{name}: {text}.")
+        before = name, others
+    return " ".join(sentences)
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_LISTED:
+        names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} more terms"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
