@@ -85,7 +85,6 @@ def plot(
     (['Crude', 'Adjusted'], 'Coefficient of expend')
     """
     canvas.check_path(path)
-    check_choice("method", method, ("both", "frequentist", "bayesian"))
     if beside is not None and not (isinstance(beside, type(self)) and beside.models == self.models):
         raise RegcompareError(
             f"beside= takes a comparison with the same model names, in order: {self.models}."
@@ -93,7 +92,7 @@ def plot(
     if inner is not None and not inner < level:
         raise RegcompareError(f"inner={inner!r} must be a level below level={level!r}.")
     terms = terms if terms is None or isinstance(terms, str) else list(terms)
-    sides = [_only(each, method) for each in (self, beside) if each is not None]
+    sides = [only(each, method) for each in (self, beside) if each is not None]
     if density and (standardize or scale or not any(side.posteriors for side in sides)):
         raise RegcompareError(
             "density=True draws the posteriors of coefficients as fitted. It needs Bayesian "
@@ -124,7 +123,9 @@ def _plot_result(source: Result, terms: Terms = None, **options: Any) -> Any:
     return plot(compare({"Model": source}), terms, **options)
 
 
-def _only(cmp: Comparison, method: str) -> Comparison:
+def only(cmp: Comparison, method: str) -> Comparison:
+    """Return the comparison with one method's results, or "both"."""
+    check_choice("method", method, ("both", "frequentist", "bayesian"))
     if method == "both":
         return cmp
     fits = cmp.fits if method == "frequentist" else {}

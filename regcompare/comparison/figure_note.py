@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from regcompare.comparison.figure_rows import count, has_events
 from regcompare.comparison.terms import Terms, adjusted_for, select
 from regcompare.labels import Labels, label, model_label
+from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -37,7 +38,7 @@ def figure_note(
     ratio: bool,
 ) -> str:
     """Say what was fitted, on how many rows, adjusted for what, and with which cautions."""
-    parts = [[_fitted(cmp, labels), _adjustments(cmp, terms, labels)] for cmp in sides]
+    parts = [[fitted(cmp, labels), adjustments(cmp, terms, labels)] for cmp in sides]
     sentences = []
     for texts in zip(*parts, strict=True):
         differ = len(set(texts)) > 1
@@ -67,14 +68,21 @@ def _caution(note: str, models: list[str]) -> str:
     return fact.removeprefix(f"{models[0]}: ") if len(models) == 1 else fact
 
 
-def _fitted(cmp: Comparison, labels: Labels | None) -> str:
+def regression_name(likelihood: Likelihood) -> str:
+    """Name a model's kind, such as "Logistic regression"."""
+    family, link = likelihood.family.name, likelihood.family.link.name
+    other = f"{family.replace('_', ' ').capitalize()} ({link} link)"
+    return f"{_REGRESSIONS.get((family, link), other)} regression"
+
+
+def fitted(cmp: Comparison, labels: Labels | None) -> str:
     """Describe the models and their samples, naming models only where they differ."""
     kinds: dict[str, list[str]] = {}
     sizes: dict[str, list[str]] = {}
     for model, likelihood in cmp.likelihoods.items():
-        family, link = likelihood.family.name, likelihood.family.link.name
-        kind = _REGRESSIONS.get((family, link), f"{family.replace('_', ' ').capitalize()} ({link})")
-        kind += f" regression of {label(likelihood.design.outcome[0].name, labels)}"
+        kind = (
+            f"{regression_name(likelihood)} of {label(likelihood.design.outcome[0].name, labels)}"
+        )
         errors = cmp.fits[model].cov_type if model in cmp.fits else "nonrobust"
         if errors != "nonrobust":
             kind += f" with {errors}{'-' if errors == 'cluster' else ' '}robust errors"
@@ -93,7 +101,7 @@ def _fitted(cmp: Comparison, labels: Labels | None) -> str:
     return "; ".join(phrases) + "."
 
 
-def _adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
+def adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
     """List the terms of each model that the figure does not show."""
     keys = list(select(terms, cmp.likelihoods))
     sentences: list[str] = []
@@ -104,9 +112,9 @@ def _adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
         name = model_label(model, labels)
         added = [text for text in others if text not in before[1]]
         if len(before[1]) > 1 and added and len(others) == len(before[1]) + len(added):
-            text = f"as “{before[0]}”, plus {_listed(added)}"
+            text = f"as “{before[0]}”, plus {listed(added)}"
         elif others:
-            text = f"{'also ' * (shown > 1)}adjusted for {_listed(others)}"
+            text = f"{'also ' * (shown > 1)}adjusted for {listed(others)}"
         else:
             text = "unadjusted" if shown == 1 and terms is not None else ""
         if text:
@@ -116,7 +124,8 @@ def _adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
     return " ".join(sentences)
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """Join names as in a sentence, counting those past the first few."""
     if len(names) > _MOST_LISTED:
         names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} more terms"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

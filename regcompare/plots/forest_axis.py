@@ -38,9 +38,10 @@ def share_axes(table: pd.DataFrame, share: bool | None) -> dict[str, str]:
     run: list[np.ndarray] = []
     first, previous = "", None
     sides = pd.factorize(table["panel"])[0]
+    ratios = table["ratio"].to_numpy()
     values = table[["estimate", "conf_low", "conf_high"]].to_numpy()
     for variable, rows in table.groupby("variable", sort=False).indices.items():
-        ends = np.array([linear(values[i], table["ratio"].iat[i]) for i in rows])
+        ends = np.array([linear(values[i], ratios[i]) for i in rows])
         ends[~np.isfinite(ends)] = 0
         extent = np.zeros((2, sides.max() + 1))  # on each side, always reaching the null
         np.minimum.at(extent[0], sides[rows], ends.min(axis=1))
