@@ -1,6 +1,6 @@
 """Compare regression models, frequentist and Bayesian, from one formula."""
 
-from regcompare import datasets
+from regcompare import datasets, plots
 from regcompare.bayes import Posterior
 from regcompare.bayes.priors import (
     Cauchy,
@@ -56,4 +56,5 @@ __all__ = [
     "glm",
     "nested",
     "ols",
+    "plots",
 ]

@@ -6,6 +6,7 @@ tall, thin matrices of a regression.
 
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,9 +27,31 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _SingleBlas:
+    """Holds BLAS to one thread while anyone is inside. The limit is global, so entries count."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = _controller().limit(limits=1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+
+_single_blas = _SingleBlas()
+
+
 def single_blas() -> AbstractContextManager[Any]:
     """Hold BLAS to one thread: waking more costs more than a small product does."""
-    return _controller().limit(limits=1, user_api="blas")
+    return _single_blas
 
 
 def thread_map(function: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:

@@ -125,7 +125,12 @@ def compare(
         wanted = {name: model for name, model in open_models.items() if name not in posteriors}
         check_keys(priors, [model.likelihood for model in wanted.values()])
         seed = settle_seed(seed)
-        posteriors |= _run_each(wanted, lambda m: bayes.sample(m.likelihood, priors, draws, seed))
+
+        def posterior(model: Model) -> Posterior:
+            exact = model.likelihood.design.sample.in_memory or model.likelihood.is_linear
+            return (bayes.sample if exact else bayes.laplace)(model.likelihood, priors, draws, seed)
+
+        posteriors |= _run_each(wanted, posterior)
 
     comparison = Comparison(list(entries), fits, posteriors)
     if rows == "common":

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regcompare import plots
 from regcompare.bayes import Posterior
-from regcompare.comparison import nesting
+from regcompare.comparison import figure, nesting
 from regcompare.comparison.terms import Terms, differing_meanings, select
 from regcompare.design import Design, Sample
 from regcompare.errors import RegcompareError
@@ -154,6 +155,8 @@ class Comparison:
             )
         return nesting.anova_table(self.fits, self.sample)
 
+    plot = figure.plot
+
     def _unrankable(self) -> str | None:
         """Say why the models' likelihoods cannot be ranked, if they cannot."""
         with suppress(RegcompareError):
@@ -188,3 +191,6 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+plots.forest.register(Comparison, figure.plot)

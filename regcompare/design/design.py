@@ -11,18 +11,12 @@ import pandas as pd
 from regcompare.design import frames
 from regcompare.design.coding import Term, code_terms
 from regcompare.design.expression import Expression, Scope
-from regcompare.design.factors import Factor
+from regcompare.design.factors import Factor, is_row_by_row
 from regcompare.design.formula import Formula, quoted, read_formula
+from regcompare.design.partitioned import PartitionedSample, is_partitioned
+from regcompare.design.plan import Plan, RowOptions, complete_rows, read_raw, row_options, snapshot
 from regcompare.design.rows import INTERCEPT, Column, Part, Rows
-from regcompare.design.sample import (
-    RowOptions,
-    Sample,
-    complete_rows,
-    draw_sample,
-    read_raw,
-    row_options,
-    snapshot,
-)
+from regcompare.design.sample import Sample, draw_sample
 from regcompare.errors import RegcompareError, listing
 
 _EVENTS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
@@ -123,6 +117,8 @@ class Design:
         sample = self.sample
         if data is None:
             return NewRows(sample.rows, np.ones(sample.size, dtype=bool), sample.raw.index)
+        if is_partitioned(data):
+            raise RegcompareError("The new rows must be in memory: pass newdata.compute().")
         frame = frames.as_frame(data)
         names = {o: name for o, name in sample.options.items() if o in ("offset", "exposure")}
         for option, name in names.items():
@@ -139,21 +135,18 @@ class Design:
             _check_row_by_row(factor, sample)
 
         read = [*self.variables, *names.values()]
-        whole = read_raw({name: frames.column_of(frame, name) for name in read}, frame.index)
+        whole = read_raw(frame, read)
         # Code must see text as it did in the fit, even when the new rows hold a Categorical.
-        whole = replace(whole, text=whole.text | sample.raw.text.intersection(_categorical(whole)))
+        text = {name for name in sample.text if isinstance(whole.columns.get(name), pd.Categorical)}
+        whole = replace(whole, text=whole.text | text)
         required = [c for factor in self.factors.values() for c in factor.expression.required]
         complete, _ = complete_rows(whole, [*required, *names.values()])
         if not complete.any():
-            return NewRows(sample.rows.select(slice(0, 0)), complete, frame.index)
+            return NewRows(sample.pilot(1).select(slice(0, 0)), complete, frame.index)
         raw = snapshot(whole, complete)
         values = {key: factor.evaluate(raw) for key, factor in self.factors.items()}
         rows = Rows(len(raw.index), values, **row_options(raw, names))
         return NewRows(rows, complete, frame.index)
-
-
-def _categorical(raw: Any) -> list[str]:
-    return [name for name, values in raw.columns.items() if isinstance(values, pd.Categorical)]
 
 
 def _spelling(name: str) -> list[str]:
@@ -164,36 +157,17 @@ def _spelling(name: str) -> list[str]:
 
 
 def _check_row_by_row(factor: Factor, sample: Sample) -> None:
-    """Refuse code such as ``x - x.mean()``, whose value in a row depends on the other rows.
-
-    It is found by trial: on a few fitted rows alone, the code must give what it gave in the fit.
-    """
     x = factor.expression
-    if x.variable is not None or sample.memo.get(("row by row", x.key)):
-        return
-    fitted = sample.rows.values[x.key]
-    picks = {0, sample.size - 1}
-    for values in (fitted, *(sample.raw.columns[name] for name in x.columns)):
-        if isinstance(values, np.ndarray) and values.ndim == 1:
-            picks |= {int(values.argmin()), int(values.argmax())}
-            picks |= set(np.flatnonzero(values != values)[:1].tolist())
-        elif values.ndim == 1:
-            picks.add(int(np.argmax(pd.isna(values))))
-    scale = np.abs(fitted[list(picks)]).max()
-    spaced = np.arange(sample.size)[:: -max(2, sample.size // 20)]
-    for rows in [*np.array(list(picks))[:, None], spaced]:
-        try:
-            again = factor.evaluate(sample.raw.select(rows))
-            same = np.allclose(again, fitted[rows], rtol=1e-9, atol=1e-12 * scale)
-        except RegcompareError:
-            same = False
-        if not same:
-            raise RegcompareError(
-                f"{x.name} depends on the other rows, so it would change its meaning on new ones. "
-                "Write center(x) or standardize(x), which remember the fitted rows, or compute "
-                "the column before fitting."
-            )
-    sample.memo["row by row", x.key] = True
+    if ("row by row", x.key) not in sample.memo:
+        sample.memo["row by row", x.key] = is_row_by_row(
+            factor, sample.raw, sample.rows.values[x.key]
+        )
+    if not sample.memo["row by row", x.key]:
+        raise RegcompareError(
+            f"{x.name} depends on the other rows, so it would change its meaning on new ones. "
+            "Write center(x) or standardize(x), which remember the fitted rows, or compute the "
+            "column before fitting."
+        )
 
 
 def build_designs(
@@ -205,15 +179,22 @@ def build_designs(
     missing: str = "warn",
 ) -> list[Design]:
     """Return one design for each formula, all on the rows that are complete for all of them."""
-    frame = frames.as_frame(data)
-    scope = Scope(list(frame.columns), len(frame))
+    partitioned = is_partitioned(data)
+    frame = data if partitioned else frames.as_frame(data)
+    scope = Scope(list(frame.columns), None if partitioned else len(frame))
     taken = [value for value in options.given().values() if isinstance(value, str)]
     parsed = [read_formula(text, scope, taken=taken) for text in formulas]
     extra = []
     if dispersion is not None:
         outcomes = [c for formula in parsed for y in formula.outcome for c in y.columns]
         extra = [read_formula(dispersion, scope, taken=taken + outcomes, one_sided=True)]
-    sample, contrasts = draw_sample(parsed + extra, frame, scope, options, missing)
+    plan = Plan(parsed + extra, options, scope, missing)
+    sample: Sample
+    if partitioned:
+        sample = PartitionedSample(plan, frame)
+        contrasts = sample.contrasts
+    else:
+        sample, contrasts = draw_sample(plan, frame, options)
 
     def design(formula: Formula, spread: Design | None) -> Design:
         columns, terms = code_terms(formula, sample.factors, contrasts)

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from regcompare.design.frames import Array
-from regcompare.design.transforms import BUILTINS, Standardize
+from regcompare.design.transforms import BUILTINS, Moments, Standardize
 from regcompare.errors import RegcompareError, caller, listing
 
 _HANDLES_MISSING = {"fillna", "isna", "notna", "isnull", "notnull", "isnan"}
@@ -95,29 +95,46 @@ class Scope:
         return RegcompareError(f"The data have no column {name!r}.{aside} {hint}")
 
 
+class Unlearnt(Exception):
+    """A stateful transform met only part of the rows. It carries what they have to teach."""
+
+    def __init__(self, name: str, lessons: list[Any]) -> None:
+        super().__init__(name, lessons)
+        self.name, self.lessons = name, lessons
+
+    def merged(self, other: "Unlearnt") -> "Unlearnt":
+        return Unlearnt(self.name, self.lessons + other.lessons)
+
+
 class _Remembered:
-    """A stateful transform that learns from its first call and replays that ever after."""
+    """A stateful transform that learns from the fitted rows and replays that ever after."""
 
-    def __init__(self, kind: type) -> None:
-        self.state, self.learnt = kind(), False
+    def __init__(self, name: str, kind: type) -> None:
+        self.name, self.state, self.learnt = name, kind(), False
 
-    def learn(self, freq: np.ndarray | None, args: tuple, kwargs: dict) -> None:
-        weighted = {"freq": freq} if isinstance(self.state, Standardize) else {}
-        self.state.memorize_chunk(*args, **kwargs, **weighted)
+    def learn(self, lessons: list[Any]) -> None:
+        for args, kwargs in lessons:
+            self.state.memorize_chunk(*args, **kwargs)
+        self.state.memorize_finish()
+        self.learnt = True
 
-    def __call__(self, freq: np.ndarray | None, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, context: tuple[Any, bool], /, *args: Any, **kwargs: Any) -> Any:
         if not self.learnt:
-            self.learn(freq, args, kwargs)
-            self.state.memorize_finish()
-            self.learnt = True
+            freq, partial = context
+            lesson = (args, kwargs)  # a spline's knots need every value
+            if isinstance(self.state, Standardize):
+                lesson = ((Moments.of(args[0], freq),), {})
+            if partial:
+                raise Unlearnt(self.name, [lesson])
+            self.learn([lesson])
         return self.state.transform(*args, **kwargs)
 
     # Patsy's splines refuse to be pickled, though their state is plain arrays.
     def __getstate__(self) -> tuple:
-        return type(self.state), vars(self.state), self.learnt
+        return self.name, type(self.state), vars(self.state), self.learnt
 
     def __setstate__(self, saved: tuple) -> None:
-        kind, state, self.learnt = saved
+        self.name, kind, state, self.learnt = saved
         self.state = kind()
         self.state.__dict__ = state
 
@@ -140,7 +157,8 @@ class _Resolver(ast.NodeTransformer):
         self.code, self.scope = code, scope
         self.namespace: dict[str, Any] = {}
         self.required: dict[str, bool] = {}  # column: does a missing value drop the row?
-        self.compared: set[str] = set()
+        self.compared: set[str] = set()  # columns that are tested for their labels
+        self.reckoned: set[str] = set()  # columns that are used as numbers
         self._guarded = self._setting = False
 
     def column(self, name: str) -> ast.expr:
@@ -192,7 +210,7 @@ class _Resolver(ast.NodeTransformer):
             self.generic_visit(node)
             self._guarded = before
             if function.attr == "isin":
-                self._note_compared(function.value)
+                self.compared |= _columns_among([function.value])
             return node
         if not isinstance(function, ast.Name):
             return self.generic_visit(node)
@@ -204,16 +222,18 @@ class _Resolver(ast.NodeTransformer):
         node.keywords = [self.visit(keyword) for keyword in node.keywords]
         if hasattr(value, "__patsy_stateful_transform__"):
             name = f"_{function.id}_{len(self.namespace)}"
-            node.func = self.bind(name, _Remembered(value.__patsy_stateful_transform__))
-            node.args.insert(0, ast.Name("_freq", ast.Load()))
+            node.func = self.bind(name, _Remembered(name, value.__patsy_stateful_transform__))
+            node.args.insert(0, ast.Name("_context", ast.Load()))
         else:
             node.func = self.bind(function.id, value)
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        for side in (node.left, *node.comparators):
-            self._note_compared(side)
+        sides = [node.left, *node.comparators]
+        self.compared |= _columns_among(sides)
+        if any(isinstance(x, ast.Constant) and not isinstance(x.value, str) for x in sides):
+            self.reckoned |= _columns_among(sides)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
@@ -223,6 +243,7 @@ class _Resolver(ast.NodeTransformer):
                 f"In {self.code!r}, ^ is Python's exclusive or, not a power. Write I({power})."
             )
         self.generic_visit(node)
+        self.reckoned |= _columns_among([node.left, node.right])
         if isinstance(node.op, ast.Add | ast.Sub | ast.BitAnd | ast.BitOr):
             cast = _counted if isinstance(node.op, ast.Add | ast.Sub) else _logical
             node.left, node.right = self._cast(cast, node.left), self._cast(cast, node.right)
@@ -237,9 +258,9 @@ class _Resolver(ast.NodeTransformer):
     def _cast(self, function: Any, node: ast.expr) -> ast.expr:
         return ast.Call(self.bind(function.__name__, function), [node], [])
 
-    def _note_compared(self, node: ast.expr) -> None:
-        if (name := _column_in(node)) is not None:
-            self.compared.add(name)
+
+def _columns_among(nodes: list[ast.expr]) -> set[str]:
+    return {name for name in map(_column_in, nodes) if name is not None}
 
 
 def _column_in(node: ast.expr) -> str | None:
@@ -284,7 +305,7 @@ class Expression:
         self.name, self.key = code, ast.unparse(resolved)
         self.columns = tuple(resolver.required)
         self.required = tuple(c for c in self.columns if resolver.required[c])
-        self.compared = frozenset(resolver.compared)
+        self.compared, self.reckoned = resolver.compared, resolver.reckoned
         self.namespace = resolver.namespace
         self.bare = _column_in(resolved) is not None
         match resolved:
@@ -293,7 +314,11 @@ class Expression:
         self.variable = _column_in(resolved)
 
     def evaluate(
-        self, columns: Mapping[str, Array], text: frozenset[str], freq: np.ndarray | None = None
+        self,
+        columns: Mapping[str, Array],
+        text: frozenset[str],
+        freq: np.ndarray | None = None,
+        partial: bool = False,
     ) -> Any:
         """Run the code on `columns`, of which those in `text` stand for plain strings."""
         if self.bare:
@@ -301,7 +326,11 @@ class Expression:
         data = {name: self._operand(name, columns[name], name in text) for name in self.columns}
         try:
             with np.errstate(all="ignore"):
-                return eval(self.key, {**self.namespace, "_data": data, "_freq": freq})
+                return eval(
+                    self.key, {**self.namespace, "_data": data, "_context": (freq, partial)}
+                )
+        except Unlearnt:
+            raise
         except NotImplementedError:
             raise RegcompareError(
                 f"Some rows lie outside the range on which {self.name} was built. Fit it with "
@@ -311,6 +340,10 @@ class Expression:
             raise RegcompareError(
                 f"{self.name!r} could not be evaluated: {type(error).__name__}: {error}"
             ) from error
+
+    def learn(self, unlearnt: Unlearnt) -> None:
+        """Teach a transform what all the partitions had for it."""
+        self.namespace[unlearnt.name].learn(unlearnt.lessons)
 
     def _operand(self, name: str, values: Array, is_text: bool) -> pd.Series:
         if name != self.variable:

@@ -4,9 +4,10 @@ A numeric factor gives floats, (n,) or (n, k). A categorical one gives integer c
 levels, so no step after this one loops over rows or touches text.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from regcompare.design.transforms import MostFrequent
 from regcompare.errors import RegcompareError, listing
 
 MAX_LEVELS = 2000
+_SURVEYED = 10 * MAX_LEVELS  # levels enough to say what is wrong with a column
 
 _Box = type(patsy.builtins.C(None))
 
@@ -61,51 +63,142 @@ class Factor:
                     f"{listing(value.categories.tolist(), 3)}. Convert them with pd.to_numeric."
                 )
             return _numbers(value, self.expression, raw)
-        return _recode(*_codes(value, self.expression, raw), self.levels, self.expression.name)
+        return self.recoded(*_codes(value, self.expression, raw))
+
+    def recoded(self, codes: np.ndarray, found: Sequence[Any] | None) -> np.ndarray:
+        """Turn codes into the levels `found` into codes into ours. Numbers pass through."""
+        if self.levels is None or found is None or tuple(found) == self.levels:
+            return codes
+        position = {level: i for i, level in enumerate(self.levels)}
+        recoded = np.array([position.get(level, -1) for level in found], dtype=np.int32)[codes]
+        if (recoded < 0).any():
+            unseen = [found[i] for i in np.unique(codes[recoded < 0])]
+            raise RegcompareError(
+                f"{self.expression.name} has no level {listing(unseen)}: its levels are "
+                f"{listing(self.levels, 12)}. Correct or drop those rows."
+            )
+        return recoded
 
 
-def learn_factor(
-    expression: Expression, raw: Raw, freq: np.ndarray | None
-) -> tuple[Factor, np.ndarray, Any]:
-    """Return the factor, its values, and the Patsy contrast that it asks for."""
-    value = _run(expression, raw, freq)
+@dataclass(frozen=True)
+class Survey:
+    """What some rows show of a factor. Surveys of different rows merge.
+
+    `declared` means that the user chose the levels, with a Categorical or ``levels=``. The
+    contrast of a ``C(...)`` is kept as its class and state, since Patsy's refuse to be pickled.
+    """
+
+    width: int = 1
+    levels: tuple[Any, ...] | None = None
+    counts: Any = None
+    boxed: bool = False
+    declared: bool = False
+    contrast: Any = None
+
+    def merged(self, other: "Survey") -> "Survey":
+        if (self.levels is None) != (other.levels is None):
+            raise RegcompareError("A column is text in some partitions and numbers in others.")
+        if self.levels is None or other.levels is None:
+            return self
+        counts = Counter(dict(zip(self.levels, self.counts, strict=True)))
+        counts.update(dict(zip(other.levels, other.counts, strict=True)))
+        # Levels that nobody put in an order stay sorted, however the rows are split.
+        is_sorted = all(list(x) == sorted(x, key=_any_order) for x in (self.levels, other.levels))
+        levels = tuple(sorted(counts, key=_any_order) if is_sorted else counts)[:_SURVEYED]
+        return replace(self, levels=levels, counts=np.array([counts[level] for level in levels]))
+
+    def settle(self, expression: Expression) -> tuple[Factor, Any]:
+        """Return the factor with its unused levels dropped, and the Patsy contrast it asks for."""
+        if self.levels is None:
+            return Factor(expression, width=self.width), None
+        name, logical = expression.variable or expression.name, type(self.levels[0]) is bool
+        used = np.flatnonzero(self.counts + (logical and not self.declared))
+        levels, counts = [self.levels[i] for i in used], self.counts[used]
+        if not self.declared and isinstance(levels[0], str):
+            if not self.boxed:
+                check_not_numbers(name, levels[:_SURVEYED], counts[:_SURVEYED])
+            check_spelling(name, levels[:_SURVEYED])
+        if len(levels) > MAX_LEVELS:
+            many = f"{'at least ' * (len(levels) == _SURVEYED)}{len(levels):,}"
+            raise RegcompareError(
+                f"{name!r} has {many} levels, and the limit for a factor is {MAX_LEVELS:,}. "
+                "If it is an identifier, leave it out or pass it as cluster=; else merge levels."
+            )
+        contrast, reference = self.contrast, 0
+        if isinstance(contrast, _Stored):
+            contrast = contrast.kind.__new__(contrast.kind)
+            vars(contrast).update(self.contrast.state)
+        if contrast is MostFrequent or isinstance(contrast, MostFrequent):
+            reference = int(counts.argmax())
+            contrast = patsy.Treatment(levels[reference])
+        elif isinstance(contrast, patsy.Treatment) and contrast.reference is not None:
+            reference = _reference(contrast.reference, levels, name)
+        return Factor(expression, tuple(levels), reference), contrast
+
+
+class _Stored(NamedTuple):
+    kind: Any
+    state: dict[str, Any]
+
+
+def _any_order(level: Any) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def survey_factor(
+    expression: Expression, raw: Raw, freq: np.ndarray | None, *, partial: bool = False
+) -> tuple[Survey, np.ndarray]:
+    """Evaluate a factor for the first time; return the survey, and numbers or codes.
+
+    If the rows are only a `partial` sample, a transform with state to learn raises `Unlearnt`.
+    """
+    value = _run(expression, raw, freq, partial)
     boxed = isinstance(value, _Box)
     contrast, listed = (value.contrast, value.levels) if boxed else (None, None)
     value = value.data if boxed else value
     declared = isinstance(getattr(value, "dtype", None), pd.CategoricalDtype)
-    declared = declared and expression.variable not in raw.text
+    declared = listed is not None or (declared and expression.variable not in raw.text)
     value = _as_array(value, expression, raw)
-
     if not (boxed or isinstance(value, pd.Categorical) or value.dtype == bool):
         numbers = _numbers(value, expression, raw)
-        return Factor(expression, width=numbers[0].size), numbers, None
+        return Survey(width=numbers[0].size), numbers
 
     codes, levels = _codes(value, expression, raw)
-    name = expression.variable or expression.name
     if listed is not None:
-        listed = [_plain_level(level) for level in listed]
-        codes, levels = _recode(codes, levels, tuple(listed), expression.name), listed
+        listed = tuple(_plain_level(level) for level in listed)
+        codes, levels = Factor(expression, listed).recoded(codes, levels), listed
+    if type(contrast).__module__.startswith("patsy"):
+        contrast = _Stored(type(contrast), vars(contrast))
     counts = np.bincount(codes, weights=freq, minlength=len(levels))
-    if value.dtype != bool and not counts.all():
-        used = np.flatnonzero(counts)
-        codes = (np.cumsum(counts > 0) - 1).astype(codes.dtype)[codes]
-        levels, counts = [levels[i] for i in used], counts[used]
-    if not declared and listed is None and isinstance(levels[0], str):
-        if not boxed:
-            check_not_numbers(name, levels[: 10 * MAX_LEVELS], counts[: 10 * MAX_LEVELS])
-        check_spelling(name, levels[: 10 * MAX_LEVELS])
-    if len(levels) > MAX_LEVELS:
-        raise RegcompareError(
-            f"{name!r} has {len(levels):,} levels, and the limit for a factor is {MAX_LEVELS:,}. "
-            "If it is an identifier, leave it out or pass it as cluster=; else merge levels."
+    survey = Survey(1, tuple(levels), counts, boxed, declared, contrast)
+    if np.count_nonzero(counts) > MAX_LEVELS:
+        survey.settle(expression)  # refuses, before more rows are read
+    return survey, codes
+
+
+def is_row_by_row(factor: Factor, raw: Raw, values: np.ndarray) -> bool:
+    """Tell whether a factor's value in a row is free of the other rows, unlike ``x - x.mean()``.
+
+    It is found by trial: on a few telling rows alone, the code must give their `values` again.
+    """
+    if factor.expression.variable is not None:
+        return True
+    picks = {0, len(values) - 1}
+    for column in (values, *(raw.columns[name] for name in factor.expression.columns)):
+        if isinstance(column, np.ndarray) and column.ndim == 1:
+            known = np.nan_to_num(column) if np.isnan(column).any() else column
+            picks |= {int(known.argmin()), int(known.argmax())}
+        if column.ndim == 1:
+            picks.add(int(np.argmax(pd.isna(column))))
+    slack = 1e-12 * np.abs(values[list(picks)]).max()
+    spaced = np.arange(len(values) - 1, -1, -max(2, len(values) // 20))
+    try:
+        return all(
+            np.allclose(factor.evaluate(raw.select(rows)), values[rows], rtol=1e-9, atol=slack)
+            for rows in [*np.array(list(picks))[:, None], spaced]
         )
-    reference = 0
-    if contrast is MostFrequent or isinstance(contrast, MostFrequent):
-        reference = int(counts.argmax())
-        contrast = patsy.Treatment(levels[reference])
-    elif isinstance(contrast, patsy.Treatment) and contrast.reference is not None:
-        reference = _reference(contrast.reference, levels, name)
-    return Factor(expression, tuple(levels), reference), codes, contrast
+    except RegcompareError:
+        return False
 
 
 def _reference(wanted: Any, levels: list[Any], name: str) -> int:
@@ -121,10 +214,12 @@ def _reference(wanted: Any, levels: list[Any], name: str) -> int:
     )
 
 
-def _run(expression: Expression, raw: Raw, freq: np.ndarray | None) -> Any:
+def _run(expression: Expression, raw: Raw, freq: np.ndarray | None, partial: bool = False) -> Any:
     text = [name for name in expression.columns if name in raw.text]
+    for name in expression.reckoned.intersection(text):  # "3" * 2 is "33", and "1" == 1 is False
+        check_not_numbers(name, *_distinct(raw.columns[name]))
     try:
-        value = expression.evaluate(raw.columns, raw.text, freq)
+        value = expression.evaluate(raw.columns, raw.text, freq, partial)
     except RegcompareError:
         for name in text:  # the likeliest reason that log(x) failed
             check_not_numbers(name, *_distinct(raw.columns[name]))
@@ -148,7 +243,7 @@ def _as_array(value: Any, expression: Expression, raw: Raw) -> Array:
         return value[:, 0] if value.shape[1] == 1 else np.asfortranarray(value)
     if expression.bare and isinstance(value, np.ndarray | pd.Categorical):
         return value
-    return frames.take(frames.plain(pd.Series(value)), None)
+    return frames.take(frames.plain(pd.Series(value, copy=False)), None, copy=False)
 
 
 def _numbers(value: Array, expression: Expression, raw: Raw) -> np.ndarray:
@@ -182,7 +277,7 @@ def _plain_level(level: Any) -> Any:
     return level
 
 
-def _codes(value: Array, expression: Expression, raw: Raw) -> tuple[np.ndarray, list[Any]]:
+def _codes(value: Array, expression: Expression, raw: Raw) -> tuple[np.ndarray, Sequence[Any]]:
     if np.ndim(value) != 1:
         raise RegcompareError(f"{expression.name!r} must give one level for each row.")
     if value.dtype == bool:
@@ -196,15 +291,3 @@ def _codes(value: Array, expression: Expression, raw: Raw) -> tuple[np.ndarray, 
         named = isinstance(levels[0], pd.Interval | pd.Timestamp | pd.Period | pd.Timedelta)
         levels = [str(level) if named else _plain_level(level) for level in levels]
     return value.codes, levels
-
-
-def _recode(codes: np.ndarray, found: list[Any], levels: tuple[Any, ...], name: str) -> np.ndarray:
-    position = {level: i for i, level in enumerate(levels)}
-    recoded = np.array([position.get(level, -1) for level in found], dtype=np.int32)[codes]
-    if (recoded < 0).any():
-        unseen = [found[i] for i in np.unique(codes[recoded < 0])]
-        raise RegcompareError(
-            f"{name} has no level {listing(unseen)}: its levels are {listing(levels, 12)}. "
-            "Correct or drop those rows."
-        )
-    return recoded

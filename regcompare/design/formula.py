@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import patsy
-from patsy.parse_formula import parse_formula
+from patsy.parse_formula import ParseNode, parse_formula
 
 from regcompare.design.expression import Expression, Scope
 from regcompare.errors import RegcompareError
 
 MAX_COLUMNS = 5000
 
+_PLAIN = ("PYTHON_EXPR", ":", "*")  # operands that cannot add or remove the intercept
 _STRINGS = r"""("[^"]*"|'[^']*')"""
 _DOT = re.compile(_STRINGS + r"""|(?<![\w.)\]"'])\.(?![\w.])""")
 
@@ -88,10 +89,10 @@ def _read(text: str, scope: Scope, taken: Collection[str], one_sided: bool) -> F
     if any(match[1] is None for match in _DOT.finditer(text)):
         outcome = resolve(patsy.ModelDesc.from_formula(f"{left} ~ 1").lhs_termlist)
         used = {c for term in outcome for factor in term for c in factor.columns} | set(taken)
-        rest = _balanced_sum([quoted(c) for c in scope.columns if c not in used] or ["1"])
-        full = _DOT.sub(lambda match: match[1] or rest, text)
+        rest = " + ".join(quoted(c) for c in scope.columns if c not in used) or "1"
+        full = _DOT.sub(lambda match: match[1] or f"({rest})", text)
 
-    tree = parse_formula(full)
+    tree = _balanced(parse_formula(full))
     if len(tree.args) == 2:
         _check_outcome(tree.args[0], left.strip())
     _count_terms(tree.args[-1])
@@ -113,17 +114,27 @@ def _read(text: str, scope: Scope, taken: Collection[str], one_sided: bool) -> F
     return formula
 
 
-def _balanced_sum(names: list[str]) -> str:
-    """Bracket a long sum as a shallow tree, since Patsy recurses once for each level."""
-    if len(names) <= 50:
-        return f"({' + '.join(names)})"
-    half = len(names) // 2
-    return f"({_balanced_sum(names[:half])} + {_balanced_sum(names[half:])})"
+def _balanced(node: Any) -> Any:
+    """Regroup long sums as shallow trees, since Patsy recurses once for each plus sign."""
+    plain, plus = [], node
+    while node.type == "+" and len(node.args) == 2 and node.args[1].type in _PLAIN:
+        node, last = node.args
+        plain.append(last)
+    node.args = [_balanced(arg) for arg in node.args]
+
+    def added(a: Any, b: Any) -> Any:
+        return ParseNode("+", plus.token, [a, b], patsy.Origin.combine([a, b]))
+
+    def summed(nodes: list[Any]) -> Any:
+        half = len(nodes) // 2
+        return added(summed(nodes[:half]), summed(nodes[half:])) if half else nodes[0]
+
+    return added(node, summed(plain[::-1])) if plain else node
 
 
 def _check_outcome(node: Any, text: str) -> None:
-    parts = node.args if node.type == "+" else [node]
-    if any(part.type != "PYTHON_EXPR" for part in parts) or (node.type == "+" and len(parts) < 2):
+    parts = node.args if node.type == "+" and len(node.args) == 2 else [node]
+    if any(part.type != "PYTHON_EXPR" for part in parts):
         raise RegcompareError(
             f"Left of ~, {text!r} is read as formula operators, not arithmetic. Write I({text})."
         )

@@ -100,9 +100,10 @@ def _without_blanks(values: pd.Categorical) -> pd.Categorical:
     return values.remove_categories(blanks) if blanks else values
 
 
-def take(values: Array, keep: np.ndarray | None) -> Array:
-    """Return a private, widened copy of the rows marked in `keep`, or of all rows."""
-    values = values.copy() if keep is None else values[keep]
+def take(values: Array, keep: np.ndarray | None, copy: bool = True) -> Array:
+    """Return the rows marked in `keep`, or all rows, widened."""
+    if keep is not None or copy:
+        values = values.copy() if keep is None else values[keep]
     if isinstance(values, pd.arrays.IntegerArray | pd.arrays.BooleanArray):
         gaps = values.isna().any()
         return (

@@ -1,34 +1,41 @@
 """The names that a formula may use without an import."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import patsy
 import patsy.builtins
 
 
-class Standardize:
-    """Subtract the mean and divide by the sample SD, both remembered for new rows.
+class Moments(NamedTuple):
+    """The count, mean and sum of squared deviations of some values."""
 
-    This follows Patsy's protocol for stateful transforms. Patsy's own loops over rows, divides
-    by n, and knows nothing of frequency weights.
-    """
-
-    sds = 1.0
-    count = 0.0
+    count: Any = 0.0  # type: ignore[assignment]
     mean: Any = 0.0
     squares: Any = 0.0
 
-    def memorize_chunk(self, x: Any, *_: Any, freq: np.ndarray | None = None, **__: Any) -> None:
+    @classmethod
+    def of(cls, x: Any, freq: np.ndarray | None) -> "Moments":
         x = np.asarray(x, dtype=float)
-        count = len(x) if freq is None else freq.sum()
-        mean = np.average(x, axis=0, weights=freq)
-        squares = count * np.average((x - mean) ** 2, axis=0, weights=freq)
+        count, mean = len(x) if freq is None else freq.sum(), np.average(x, axis=0, weights=freq)
+        return cls(count, mean, count * np.average((x - mean) ** 2, axis=0, weights=freq))
+
+
+class Standardize:
+    """Subtract the mean and divide by the sample SD, both remembered for new rows.
+
+    Patsy's own transform loops over rows, divides by n, and knows nothing of frequency weights.
+    """
+
+    sds = 1.0
+    count, mean, squares = Moments()
+
+    def memorize_chunk(self, chunk: Moments) -> None:
         # Chan's update, so that chunks merge without cancellation.
-        step, share = mean - self.mean, count / (self.count + count)
-        self.squares = self.squares + squares + step**2 * self.count * share
+        step, share = chunk.mean - self.mean, chunk.count / (self.count + chunk.count)
+        self.squares = self.squares + chunk.squares + step**2 * self.count * share
         self.mean = self.mean + step * share
-        self.count += count
+        self.count += chunk.count
 
     def memorize_finish(self) -> None:
         """Nothing is left to do: the moments are always up to date."""

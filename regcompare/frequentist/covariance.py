@@ -13,7 +13,7 @@ from scipy import linalg, sparse
 from regcompare.design import Rows
 from regcompare.design.sample import add_tuples
 from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, warn
-from regcompare.frequentist.estimate import Estimate, is_joint
+from regcompare.frequentist.estimate import Estimate
 from regcompare.solve import Block, Likelihood
 
 COV_TYPES = ("nonrobust", "HC0", "HC1", "HC2", "HC3", "cluster")
@@ -118,7 +118,7 @@ def scores(estimate: Estimate, block: Block) -> np.ndarray:
             block.y, block.w, *likelihood.predictors(block, estimate.point), value=False
         )
     own = block.Z * terms.score[:, None]
-    if not is_joint(likelihood):
+    if len(estimate.bread) == block.Z.shape[1]:
         return own
     matrices = likelihood.extra_matrices(block, len(terms.extra_scores))
     return np.hstack(

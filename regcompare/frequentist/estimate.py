@@ -72,7 +72,12 @@ class Estimate:
                 each = each * w
             return each.sum() if rows.freq is None else each @ rows.freq
 
-        total = likelihood.design.sample.reduce(constant)
+        sample, key = likelihood.design.sample, ("constant", likelihood.design.outcome, family.name)
+        if family.extra[:1] == ("sigma",) and not outcome.has_weights:  # the same in every row
+            sample.memo[key] = outcome.nobs * family.constant(np.zeros(1), None)
+        elif key not in sample.memo:
+            sample.memo[key] = sample.reduce(constant)
+        total = sample.memo[key]
         if not self.has_scale:
             return total + self.value
         n = outcome.total if family.name == "gamma" else outcome.nobs

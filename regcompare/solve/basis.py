@@ -84,19 +84,19 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
         shift[1:] = mean[1:]
     M = triangle.rows(columns, shift)
     norm = _norms(M)
-    raw_norm = np.hypot(norm, np.sqrt(triangle.total) * shift)
+    bulk = np.hypot(norm, np.sqrt(triangle.total) * shift)  # the length before centring
+    spread = _norms(M[1:])
 
     # Householder QR in the formula's order, deleting each column that the earlier ones explain.
     Q, R = linalg.qr(M / np.where(norm > 0, norm, 1), check_finite=False)
     kept, weak, j = list(range(p)), [], 0
     while j < len(kept):
-        pivot = abs(R[j, j]) if j < min(len(R), most or p) else 0.0
-        if pivot > NEARLY_ALIASED and pivot * norm[kept[j]] > 1e-15 * raw_norm[kept[j]]:
+        at, upto = kept[j], kept[: j + 1]
+        left = abs(R[j, j]) * norm[at] if j < min(len(R), most or p) else 0.0
+        if left > max(NEARLY_ALIASED * spread[at], 1e-12 * bulk[at]):
             j += 1
-        elif pivot > ALIASED and _above_rounding(
-            R, j, raw_norm[kept[: j + 1]] / norm[kept[: j + 1]]
-        ):
-            weak.append(kept[j])
+        elif left > ALIASED * spread[at] and _above_rounding(R, j, bulk[upto] / norm[upto]):
+            weak.append(at)
             j += 1
         else:
             Q, R = linalg.qr_delete(Q, R, j, which="col", check_finite=False)
@@ -119,7 +119,7 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
     null = np.zeros((p, p - k))
     null[kept] = -unscaled @ (Q.T @ M[:, others])
     null[np.abs(null) * norm[:, None] <= 1e-6 * norm[others]] = 0.0
-    null[:, norm[others] <= 1e-15 * raw_norm[others]] = 0.0  # constant but for rounding
+    null[:, norm[others] <= 1e-15 * bulk[others]] = 0.0  # constant but for rounding
     null[others, np.arange(p - k)] = 1.0
     if shift.any():
         size = np.abs(shift) @ np.abs(null) + norm[others] / np.sqrt(triangle.total)

@@ -45,6 +45,9 @@ class Likelihood:
 
     def check(self) -> None:
         """Refuse an outcome or a dispersion formula that the family cannot take."""
+        if not self.design.sample.memo.get("summarised"):  # on Dask, these two share one pass
+            self.design.sample.each([lambda: self.outcome, lambda: self.triangle])
+            self.design.sample.memo["summarised"] = True
         outcome, family = self.outcome, self.family
         if len(self.design.outcome) > (2 if family.name == "binomial" else 1):
             raise RegcompareError(
@@ -97,7 +100,8 @@ class Likelihood:
     @cached_property
     def extra_names(self) -> list[str]:
         """The extra parameters as users see them. A data column keeps a name that both want."""
-        taken = {*self.design.names, *self.design.sample.raw.columns}
+        factors = self.design.sample.factors.values()
+        taken = {column for factor in factors for column in factor.expression.columns}
         names = []
         for name in self.family.extra:
             while name in taken:

@@ -12,6 +12,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from regcompare.design import Column, Design, Rows, Sample
+from regcompare.design.sample import BLOCK_ROWS
+
+_LARGEST_VIF = 1e4
 
 
 @dataclass(frozen=True)
@@ -80,17 +83,40 @@ def reduce_rows(
     shift = np.sort(pilot, axis=0)[len(pilot) // 2]
     shift[0] = 0.0
 
-    def summarise(rows: Rows) -> np.ndarray:
+    def weighted(rows: Rows) -> np.ndarray:
         X, weights = matrix(rows, shift), mass(rows)
         if weights is not None:
             X *= np.sqrt(weights)[:, None]
-        return _stack(np.zeros((len(shift), len(shift)), order="F"), X)
+        return X
 
-    R = sample.reduce(summarise, _stack, width=len(shift))
+    def squared(rows: Rows) -> np.ndarray:
+        X = weighted(rows)
+        with np.errstate(all="ignore"):
+            return X.T @ X
+
+    def factored(rows: Rows) -> np.ndarray:
+        return _stack(np.zeros((len(shift), len(shift)), order="F"), weighted(rows))
+
+    R = None
+    if sample.size > BLOCK_ROWS:
+        R = _safe_cholesky(sample.reduce(squared, width=len(shift)))
+    if R is None:
+        R = sample.reduce(factored, _stack, width=len(shift))
     total = R[0, 0] ** 2
     mean = shift + (R[0] / R[0, 0] if total else 0.0)
     R[0] = 0.0
     return Triangle({column: j for j, column in enumerate(columns)}, total, mean, R[1:])
+
+
+def _safe_cholesky(gram: np.ndarray) -> np.ndarray | None:
+    """Return R from X'X, several times faster than QR, if that keeps ten digits or so."""
+    norm = np.sqrt(gram.diagonal())
+    if not (np.isfinite(norm).all() and norm.min() > 1e-100):
+        return None
+    R, failed = lapack.dpotrf(gram / norm / norm[:, None])
+    if failed or (lapack.dtrtri(R)[0] ** 2).sum(axis=1).max() > _LARGEST_VIF:
+        return None
+    return R * norm
 
 
 def _stack(R: np.ndarray, X: np.ndarray) -> np.ndarray:
