@@ -1,0 +1,205 @@
+"""How far an estimate moved between two models, with an interval for the move itself.
+
+Two models on the same rows err together, so the error of their difference is far smaller than
+their own errors suggest. `change_sandwich` and `change_bootstrap` supply it.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from regcompare.comparison.change_bootstrap import bootstrap
+from regcompare.comparison.change_sandwich import sandwich
+from regcompare.comparison.change_statistics import Coefficients, Plan, Statistic
+from regcompare.comparison.terms import Terms, select
+from regcompare.design import Sample
+from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, listing, warn
+from regcompare.frequentist.estimate import estimate
+from regcompare.results import Inference
+from regcompare.results.quantity import check_level
+from regcompare.solve import Likelihood
+
+if TYPE_CHECKING:
+    from regcompare.comparison.comparison import Comparison
+
+PREVIOUS = "previous"
+RESCALING = "May be rescaling alone: see decompose()"
+
+
+def change(
+    self: "Comparison",
+    term: Terms,
+    *,
+    against: str | None = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Return how far a term's estimate moved in each model, with an interval for the move.
+
+    The frequentist error is the joint HC3 sandwich of the two fits, or the cluster sandwich with
+    ``cluster=``. The Bayesian one refits both models under the same Bayesian-bootstrap row
+    weights, with the priors as penalties. The models need not nest.
+
+    Parameters
+    ----------
+    term : str or list of str
+        Columns, whole terms or variables. A model without one has no row for it.
+    against : str, optional
+        The model to measure from, by default the first. ``"previous"`` measures each step.
+    level : float, default 0.95
+        The coverage of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        ``model, against, method, term, estimate, std_error, conf_low, conf_high, p_value,
+        percent, inference, note``. The estimate is model minus `against` on the link scale, and
+        `percent` is its share of the `against` estimate: -100 took it to 0. `inference` names how
+        the interval was found. With informative priors, the Bayesian estimate need not equal the
+        gap between two posterior means.
+
+    Examples
+    --------
+    >>> import regcompare as rc
+    >>> models = rc.nested("sat ~ expend + log(frac)", ["ratio"])
+    >>> cmp = rc.compare(models, rc.datasets.load("sat"), method="frequentist")
+    >>> change(cmp, "expend")[["model", "estimate", "std_error", "inference"]].round(2)
+         model  estimate  std_error           inference
+    0  + ratio      0.53       1.03  joint HC3 sandwich
+    """
+    level, likelihoods = check_level(level), self.likelihoods
+    pairs = _pairs(self.models, against)
+    names = coefficient_names(term, likelihoods)
+    statistics: dict[str, Statistic] = {}
+    slots: dict[tuple[str, str], int] = {}  # where each model's estimate of each key will stand
+    for model in dict.fromkeys(name for pair in pairs for name in pair):
+        keys = [column.key for column in likelihoods[model].design.columns]
+        own = [key for key in names if key in keys]
+        if own:
+            statistics[model] = Coefficients(model, [keys.index(key) for key in own])
+            slots |= {(model, key): len(slots) + i for i, key in enumerate(own)}
+
+    rows = [
+        (model, base, key)
+        for model, base in pairs
+        for key in names
+        if (model, key) in slots and (base, key) in slots
+    ]
+    if not rows:
+        having = dict.fromkeys(model for model, _ in slots)
+        raise RegcompareError(
+            f"A change needs {listing(names.values())} in a model and in the one that it is "
+            f"measured from, but it is only in {listing(having)}. Choose another with against=."
+        )
+    for model, base in dict.fromkeys(row[:2] for row in rows):
+        check_pair(model, base, likelihoods, link=True)
+    unit = np.eye(len(slots))
+    start = unit[[slots[base, key] for _, base, key in rows]]
+    end = unit[[slots[model, key] for model, _, key in rows]]
+    plan = Plan(list(statistics.values()), np.vstack([end - start, start]))
+
+    models, bases, keys = map(list, zip(*rows, strict=True))
+    notes = [RESCALING * (likelihoods[model].family.link.name != "identity") for model in models]
+    tables = []
+    for method, found, inference in infer(self, plan, level):
+        moved, before = np.split(found.estimate, 2)
+        table = pd.DataFrame(found._asdict()).iloc[: len(rows)].drop(columns="statistic")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            table = table.assign(percent=100 * moved / before, inference=inference, note=notes)
+        heads = {"model": models, "against": bases, "method": method}
+        tables.append(pd.DataFrame({**heads, "term": [names[key] for key in keys], **table}))
+    table = pd.concat(tables, ignore_index=True)
+    return table.sort_values(
+        "model", key=lambda names: names.map(self.models.index), kind="stable", ignore_index=True
+    )
+
+
+def infer(
+    comparison: "Comparison", plan: Plan, level: float
+) -> Iterator[tuple[str, Inference, str]]:
+    """Yield each method that all the plan's models have, its estimates, and how they were found."""
+    sample, needed = _one_sample(comparison, plan.models), set(plan.models)
+    fits, posteriors = comparison.fits, comparison.posteriors
+    if not (needed <= fits.keys() or needed <= posteriors.keys()):
+        raise RegcompareError(
+            f"Of {listing(plan.models)}, some have only a fit and others only a posterior. Pass "
+            "method= to compare(), to run them all the same way."
+        )
+    if needed <= fits.keys():
+        yield "frequentist", *sandwich(fits, sample, plan, level)
+    if needed <= posteriors.keys():
+        for name in plan.models:
+            if posteriors[name].kind == "prior":
+                raise RegcompareError(f"{name!r} holds draws from a prior. Use sample() instead.")
+        _warn_of_separation(comparison.likelihoods, plan)
+        yield "bayesian", *bootstrap(posteriors, sample, plan, level)
+
+
+def coefficient_names(term: Terms, likelihoods: Mapping[str, Likelihood]) -> dict[str, str]:
+    """Return the key and name of each coefficient that `term` picks, refusing other parameters."""
+    names = select(term, likelihoods)
+    keys = {column.key for each in likelihoods.values() for column in each.design.columns}
+    if others := [name for key, name in names.items() if key not in keys]:
+        raise RegcompareError(
+            f"{listing(others)} is not a coefficient. See it in each model with tidy() or plot()."
+        )
+    return names
+
+
+def check_pair(model: str, base: str, likelihoods: Mapping[str, Likelihood], *, link: bool) -> None:
+    """Refuse two models whose estimates are not in the same units."""
+    a, b = likelihoods[base], likelihoods[model]
+    if a.design.outcome != b.design.outcome:
+        raise RegcompareError(
+            f"{base!r} models {a.outcome.name} and {model!r} models {b.outcome.name}, so the "
+            "difference of their estimates has no units. Compare models of one outcome."
+        )
+    if link and a.family.link != b.family.link:
+        raise RegcompareError(
+            f"{base!r} has the {a.family.link.name} link and {model!r} has {b.family.link.name}, "
+            "so their coefficients are on different scales. Use change(scale='difference')."
+        )
+
+
+def _pairs(models: list[str], against: str | None) -> list[tuple[str, str]]:
+    """Return each model with the one that it is measured from."""
+    if len(models) < 2:
+        raise RegcompareError("A change needs two models, and this comparison has one.")
+    base = models[0] if against is None else against
+    check_choice("against", base, dict.fromkeys([*models, PREVIOUS]))
+    if base not in models:
+        return list(zip(models[1:], models, strict=False))
+    return [(model, base) for model in models if model != base]
+
+
+def _one_sample(comparison: "Comparison", models: list[str]) -> Sample:
+    """Return the shared rows, with the clusters that all of `models` must have in common."""
+    sample = comparison.sample
+    for name in models:
+        own = comparison.designs[name].sample
+        if own is not sample and not np.array_equal(own.rows.cluster, sample.rows.cluster):  # type: ignore[arg-type]
+            raise RegcompareError(
+                f"{comparison.models[0]!r} and {name!r} have different clusters, so they have no "
+                "joint covariance. Give them the same cluster=."
+            )
+    return sample
+
+
+def _warn_of_separation(likelihoods: Mapping[str, Likelihood], plan: Plan) -> None:
+    """Reweighting never shows an outcome that the data lack, so it cannot see this doubt."""
+    for each in plan.statistics:
+        likelihood = likelihoods[each.model]
+        if not likelihood.family.discrete:
+            continue
+        runaway = np.zeros((0, 0))
+        with suppress(RegcompareError):  # the posterior may exist where the fit does not
+            found = estimate(likelihood)
+            runaway = found.runaway
+        if runaway.size and isinstance(each, Coefficients) and runaway[each.positions].any():
+            warn(
+                f"In {each.model!r}, the term predicts some outcomes perfectly. The prior then "
+                "decides its coefficient, and the Bayesian bootstrap's interval is too narrow.",
+                EstimabilityWarning,
+            )
