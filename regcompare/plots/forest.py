@@ -64,7 +64,8 @@ def forest(source: Any, /, *args: Any, **options: Any) -> Axes:
         Text above the figure, along the axis, and below.
     width : str or float, optional
         "single" (89 mm), "onehalf" (136 mm), "double" (183 mm), a length such as "120mm", or
-        inches. Labels wrap, then the type shrinks from 8 to 6 points; less room than that warns.
+        inches. Labels wrap, then the type shrinks from 8 to 6 points; with less room still, the
+        figure is made wider, with a warning.
     font : str, optional
         An installed font such as "Arial". Left out, Matplotlib's.
     fontsize : float, optional
@@ -159,7 +160,7 @@ def draw(
     )
     if ax is None:
         figure = canvas.figure((wide / 72, tall / 72), layout="none")
-        figure.set(dpi=150, facecolor="white")  # print sizes are small on a screen
+        figure.set(dpi=144, facecolor="white")  # print sizes are small on a screen
         ax = figure.add_axes((0, 0, 1, 1))
     page.draw(ax, Pen(styles, page.em, vertical, vertical if caps is None else caps), tall)
     canvas.save(ax, path, dpi=dpi)

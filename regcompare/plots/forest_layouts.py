@@ -275,7 +275,7 @@ class Vertical(Page):
 
 
 def _look(mark: Mark) -> dict[str, Any]:
-    return {"color": canvas.MUTED, "fontstyle": "italic"} if np.isnan(mark.estimate) else {}
+    return {"color": canvas.MUTED} if np.isnan(mark.estimate) else {}
 
 
 def _free_side(panel: Panel, limits: tuple[float, float]) -> int:
@@ -311,7 +311,8 @@ def fit(
         natural = max(across.fixed + across.natural * (1.15 if vertical else 1), 31.5 * size)
         if not vertical:
             natural = max(natural, page.legend_width + 2 * MARGIN + 1)
-        wide = width or max(min(natural, widest), narrowest)
+        # A user's Axes cannot grow, but our own figure can, and that is better than cut text.
+        wide = width if width and height else max(width or min(natural, widest), narrowest)
         page.lay_out(wide)
         lowest = down.fixed + page.least[1] * down.natural
         excess = max(narrowest / (width or widest), lowest / (height or np.inf))
@@ -323,9 +324,9 @@ def fit(
     excess, page, wide, tall, narrowest, lowest = best
     if excess > 1 and width:
         warn(
-            f"This forest plot needs {narrowest / 72:.1f} by {lowest / 72:.1f} inches and has "
-            f"{wide / 72:.1f} by {tall / 72:.1f}, so it is cramped. Give it more room, choose "
-            "fewer terms, or pass numbers=False."
+            f"This forest plot needs {narrowest / 72:.2f} by {lowest / 72:.2f} inches, so it is "
+            f"{'cramped in its Axes' if height else 'wider than width='}. Give it more room, "
+            "choose fewer terms, or pass numbers=False."
         )
     return page, wide, tall
 

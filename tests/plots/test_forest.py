@@ -145,6 +145,8 @@ def test_it_stays_inside_a_users_axes_and_changes_no_style(layout):
 def test_too_little_room_warns():
     with pytest.warns(RegcompareWarning, match="needs .* inches"):
         forest(tidy(), ax=plt.subplots(figsize=(2, 1))[1])
+    with pytest.warns(RegcompareWarning, match="wider than width="):
+        assert_tidy(forest(tidy([LONG]), width=1.5).figure)
 
 
 def test_users_text_is_drawn_as_typed(tmp_path):
