@@ -2,5 +2,6 @@
 
 from regcompare.frequentist.covariance import needs_robust
 from regcompare.frequentist.fit import Fit, fit
+from regcompare.frequentist.imported import from_statsmodels, is_statsmodels
 
-__all__ = ["Fit", "fit", "needs_robust"]
+__all__ = ["Fit", "fit", "from_statsmodels", "is_statsmodels", "needs_robust"]

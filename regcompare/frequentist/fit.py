@@ -1,42 +1,33 @@
 """The frequentist result."""
 
-from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
-from regcompare.design import Rows
-from regcompare.design.rows import INTERCEPT
-from regcompare.errors import warn
+from regcompare.errors import check_choice, warn
+from regcompare.frequentist import (
+    anova,
+    checks,
+    collinearity,
+    hypotheses,
+    influence,
+    partition,
+    refit,
+    summary,
+)
 from regcompare.frequentist.cautions import cautions
 from regcompare.frequentist.covariance import Covariance, choose_cov_type, covariance
 from regcompare.frequentist.estimate import Estimate, estimate, is_joint
-from regcompare.labels import label
-from regcompare.results import Inference, Quantity, Result, Summary
+from regcompare.frequentist.hypotheses import Test
+from regcompare.frequentist.profile import profile_limits
+from regcompare.results import Inference, Quantity, Result
 from regcompare.results.quantity import check_level
 from regcompare.results.result import Transform
-from regcompare.results.summary import shown
-from regcompare.solve import Likelihood, maximise
-from regcompare.solve.newton import Derivatives, inverse_root
-
-
-class Test(NamedTuple):
-    """A test of `df` restrictions: F if `df_resid` is finite, else chi-square."""
-
-    statistic: float
-    df: int
-    df_resid: float
-    p_value: float
-
-    @classmethod
-    def of(cls, chi_square: float, df: int, df_resid: float) -> "Test":
-        if np.isinf(df_resid):
-            return cls(chi_square, df, df_resid, float(special.chdtrc(df, chi_square)))
-        F = chi_square / df
-        return cls(F, df, df_resid, float(special.fdtrc(df, df_resid, F)))
+from regcompare.solve import Likelihood
+from regcompare.solve.newton import inverse_root
 
 
 def fit(likelihood: Likelihood, cov_type: str | None = None) -> "Fit":
@@ -95,15 +86,17 @@ class Fit(Result):
         return self.df_resid if clusters is None else clusters - 1
 
     def estimable(self, L: np.ndarray) -> np.ndarray:
-        return ~(_moved(L, self.likelihood.basis.null) | self._runs_away(L))
+        return ~(_moved(L, self.likelihood.basis.null) | self.runs_away(L))
 
-    def _runs_away(self, L: np.ndarray) -> np.ndarray:
+    def runs_away(self, L: np.ndarray) -> np.ndarray:
+        """Mark the rows of `L` for which separation sends ``L @ beta`` to infinity."""
         if not self.estimate.runaway.size:
             return np.zeros(len(L), dtype=bool)
         # An average over rows gives the perfectly fitted ones a weight that is tiny but not 0.
         return _moved(L, self.estimate.runaway, 1e-4 * np.linalg.norm(L @ self.root, axis=1))
 
-    def _errors(self, L: np.ndarray) -> np.ndarray:
+    def errors(self, L: np.ndarray) -> np.ndarray:
+        """Return the standard errors of ``L @ beta``; NaN where a row of leverage 1 decides it."""
         errors = np.linalg.norm(L @ self.root, axis=1)
         if self.covariance.unknown.size:
             basis = self.likelihood.basis
@@ -126,7 +119,7 @@ class Fit(Result):
     ) -> Inference:
         L = quantity.jacobian(self.beta)
         mask = np.where(self.estimable(L), 1.0, np.nan)
-        found = self.wald(quantity.value(self.beta) * mask, self._errors(L) * mask, level)
+        found = self.wald(quantity.value(self.beta) * mask, self.errors(L) * mask, level)
         if transform is None:
             return found
         step = 1e-4 * found.std_error
@@ -141,7 +134,7 @@ class Fit(Result):
         mask = np.full(len(L), np.nan)
         mask[self.likelihood.basis.kept] = 1.0
         mask[self.estimate.runaway.any(axis=1)] = np.nan
-        return self.wald(self.beta * mask, self._errors(L) * mask, level)
+        return self.wald(self.beta * mask, self.errors(L) * mask, level)
 
     def infer_extra(self, level: float) -> Inference:
         likelihood, found = self.likelihood, self.estimate
@@ -164,27 +157,22 @@ class Fit(Result):
         table[4:, n:] = np.nan
         return Inference(*table)
 
-    def joint_test(self, values: np.ndarray, root: np.ndarray) -> Test:
-        """Return the Wald test that all `values` are 0, given the root of their covariance."""
-        size = np.linalg.norm(root, axis=1)
-        chi_square = np.nan
-        if len(values) and np.isfinite(values).all() and size.all():
-            whitened, _, rank, _ = linalg.lstsq(root / size[:, None], values / size, cond=1e-7)
-            chi_square = whitened @ whitened if rank == len(values) else np.nan  # too few clusters
-        return Test.of(chi_square, len(values), self.df_test)
+    def conf_int(
+        self, *, level: float | None = None, alpha: float | None = None, method: str = "wald"
+    ) -> pd.DataFrame:
+        """Return 95% confidence intervals, or those of `level` or ``1 - alpha``.
 
-    def test_against(self, smaller: np.ndarray) -> Test:
-        """Return the Wald test that eta lies in the span of `smaller`.
-
-        `smaller` holds independent columns in the rows of the triangle.
+        Parameters
+        ----------
+        method : {"wald", "profile"}, default "wald"
+            "wald" is the estimate plus and minus a multiple of its error. "profile" inverts the
+            likelihood-ratio test, as R's ``confint`` does for a ``glm``. It is the better one for
+            a GLM with few rows or events, and needs nonrobust errors.
         """
-        basis = self.likelihood.basis
-        beyond = linalg.qr(basis.Q.T @ smaller)[0][:, smaller.shape[1] :].T @ basis.R
-        values = beyond @ self.estimate.gamma
-        L = linalg.lstsq(basis.T.T, beyond.T)[0].T  # the same restrictions on beta
-        if self._runs_away(L).any() or np.isnan(self._errors(L)).any():
-            values = values * np.nan
-        return self.joint_test(values, beyond @ self.covariance.root[: basis.rank])
+        check_choice("method", method, ("wald", "profile"))
+        if method == "wald":
+            return super().conf_int(level=level, alpha=alpha)
+        return self._limits(*profile_limits(self, check_level(level, alpha)))
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients."""
@@ -280,29 +268,7 @@ class Fit(Result):
             return np.nan
         return 1 - (1 - self.rsquared) * (self.df_resid + self.df_model) / self.df_resid
 
-    @cached_property
-    def null_deviance(self) -> float:
-        """The deviance of the intercept and offset alone, with theta held at its estimate."""
-        if is_joint(self.likelihood):
-            return np.nan
-        null = Likelihood(replace(self.design, columns=(INTERCEPT,), terms=()), self.family)
-        held = self.estimate.point[self.likelihood.basis.rank :]
-
-        def objective(point: np.ndarray) -> Derivatives:
-            value, gradient, curvature = null.evaluate(np.r_[point, held])
-            return value, gradient[:1], curvature[:1, :1]
-
-        def deviance(rows: Rows) -> float:
-            block = null.block(rows)
-            each = self.family.deviances(
-                block.y, block.w, *null.predictors(block, np.r_[best, held])
-            )
-            return each.sum() if block.freq is None else each @ block.freq
-
-        best = np.array([null.level])
-        if self.design.sample.options.keys() & {"offset", "exposure"}:
-            best = maximise(objective, best, tolerance=1e-12 * self.scale).point
-        return float(self.design.sample.reduce(deviance))
+    null_deviance = cached_property(refit.null_deviance)
 
     @property
     def pseudo_rsquared(self) -> float:
@@ -312,15 +278,12 @@ class Fit(Result):
     @cached_property
     def _overall(self) -> Test:
         base = self.likelihood.triangle.rows(self.design.columns[: int(self.design.has_intercept)])
-        test = self.test_against(base) if self.df_model else Test(np.nan, 0, np.nan, np.nan)
-        return (
-            test._replace(statistic=test.statistic / test.df) if np.isinf(test.df_resid) else test
-        )
+        return self.test_against(base) if self.df_model else Test(np.nan, 0, np.nan, np.nan)
 
     @property
     def fvalue(self) -> float:
         """The Wald F statistic for all coefficients but the intercept."""
-        return self._overall.statistic
+        return self._overall.F
 
     @property
     def f_pvalue(self) -> float:
@@ -336,40 +299,36 @@ class Fit(Result):
         """The outcome less its fitted mean; for a binomial, as proportions."""
         return self.design.response(self.design.sample.rows)[0] - self.predict()
 
+    # Tests and diagnostics
+
+    joint_test = hypotheses.joint_test
+    test_against = hypotheses.wald_against
+    t_test = hypotheses.t_test
+    f_test = hypotheses.f_test
+    anova = anova.anova
+    vif = collinearity.vif
+    partial_correlations = collinearity.partial_correlations
+    variance_partition = partition.variance_partition
+    influence = influence.influence
+    check = checks.check
+
+    def to_statsmodels(self) -> Any:
+        """Return a statsmodels OLS, WLS or GLM result with these estimates and this covariance.
+
+        It predicts from a frame, and takes the new rows' ``offset=`` or ``exposure=`` as an
+        argument of `predict`. Aliased columns are left out.
+        """
+        from regcompare.frequentist.exported import export
+
+        return export(self)
+
     # Display
 
     def notes(self) -> list[str]:
         """Return what a reader of this fit must be told."""
         return list(cautions(self.estimate, self.cov_type))
 
-    def summary(self, *, level: float = 0.95) -> Summary:
-        """Return the model, its estimates, its fit statistics and any cautions, for reading."""
-        table = self.tidy(level=level)
-        if self.likelihood.extra_names:
-            extra = self.infer_extra(check_level(level)).table(self.likelihood.extra_names, level)
-            table = pd.concat([table, extra])
-        table = table.set_index(table["term"].map(label).rename(None)).drop(
-            columns=["term", "level"]
-        )
-        clusters, df = self.covariance.clusters, self.df_test
-        statistics = {
-            "R²": self.rsquared,
-            "adjusted R²": self.rsquared_adj,
-            "deviance R²": self.pseudo_rsquared,
-            "log likelihood": self.llf,
-            "AIC": self.aic,
-            "BIC": self.bic,
-        }
-        facts = self.facts() | {
-            "Errors": self.cov_type + (f", {clusters:,} clusters" if clusters else ""),
-            "Intervals": f"{100 * level:g}%, " + ("normal" if np.isinf(df) else f"t on {df:,} df"),
-            "Fit": ", ".join(f"{k} {shown(v)}" for k, v in statistics.items() if not np.isnan(v)),
-        }
-        notes = self.notes()
-        if self.family.extra:
-            counted = " and ".join(self.family.extra)
-            notes.append(f"AIC and BIC count {counted}, as R does and statsmodels does not.")
-        return Summary("Frequentist fit", facts, [table], notes)
+    summary = summary.summary
 
 
 def _moved(L: np.ndarray, directions: np.ndarray, slack: np.ndarray | float = 0.0) -> np.ndarray:
