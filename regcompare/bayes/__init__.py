@@ -1,5 +1,6 @@
 """Priors, the posterior density, and sampling it with emcee."""
 
-from regcompare.bayes.posterior import Posterior, sample
+from regcompare.bayes.draw import laplace, sample, sample_prior, settle_seed
+from regcompare.bayes.posterior import Posterior
 
-__all__ = ["Posterior", "sample"]
+__all__ = ["Posterior", "laplace", "sample", "sample_prior", "settle_seed"]

@@ -13,28 +13,20 @@ from scipy import linalg, special
 from regcompare.bayes.joint import JointPrior
 from regcompare.bayes.priors import Normal, Prior
 from regcompare.design.sample import BLOCK_CELLS, add_tuples, map_blocks
-from regcompare.errors import RegcompareError
-from regcompare.parallel import THREADS, thread_map
+from regcompare.parallel import thread_map
 from regcompare.solve import Block, Likelihood
 from regcompare.solve.newton import Derivatives
 
-_CELLS = 2**15  # walkers × rows at a time, so that the temporaries stay in the cache
+_CELLS = 2**16  # walkers × rows at a time, so that the temporaries stay in the cache
+_SHARES = 8  # of the blocks, for threads; fixed, so that the sums are the same on any machine
 
 
 class Bounds:
     """The map from free coordinates x to psi = M v, where v is x with its first few warped."""
 
     def __init__(self, prior: JointPrior, metric: np.ndarray) -> None:
-        low, high = np.array([each.support for each in prior.priors]).T
-        if (empty := prior.logged & (high <= 0)).any():
-            j = int(empty.argmax())
-            raise RegcompareError(
-                f"{prior.names[j]} is positive, which {prior.priors[j]} rules out."
-            )
-        with np.errstate(divide="ignore"):
-            low[prior.logged] = np.log(np.maximum(low[prior.logged], 0))
-            high[prior.logged] = np.log(high[prior.logged])
-        bounded = np.isfinite(low) | np.isfinite(high)
+        low, high = prior.limits
+        self.bounded = bounded = np.isfinite(low) | np.isfinite(high)
         self.count, self.low, self.high = int(bounded.sum()), low[bounded], high[bounded]
         self.both = np.isfinite(self.low) & np.isfinite(self.high)
         self.edge = np.where(np.isfinite(self.low), self.low, self.high)
@@ -76,16 +68,25 @@ class Bounds:
 
 
 class Density:
-    """The log posterior of x, up to a constant."""
+    """The log posterior of x, up to a constant.
+
+    A call holds the rows in memory, in blocks sized for `walkers` points at once. With one walker,
+    `derivatives` only passes over the sample, and so works on any kind of data.
+
+    Attributes
+    ----------
+    single : bool
+        Whether each row's terms are computed in single precision: see `rounding_error`.
+    """
 
     def __init__(self, likelihood: Likelihood, prior: JointPrior, walkers: int = 1) -> None:
-        self.likelihood, self.prior = likelihood, prior
+        self.likelihood, self.prior, self.single = likelihood, prior, False
         self.size = len(prior.B)
         self.informed = self.size - likelihood.basis.null.shape[1]  # the likelihood's part of psi
         metric, k = np.eye(self.size), likelihood.basis.rank
         metric[:k, :k] = likelihood.basis.R / np.sqrt(likelihood.triangle.total)
         self.bounds = Bounds(prior, metric)
-        self.blocks = _blocks(likelihood, walkers)
+        self.walkers = walkers
 
         # All normal priors make one quadratic form; equal priors of other kinds go together.
         groups: dict[tuple[Prior, bool], list[int]] = {}
@@ -100,6 +101,9 @@ class Density:
         self._normal_mean = np.array([each.loc for each in normal.values()]) / scale
         self._groups = [(each, logged, prior.F[rows]) for (each, logged), rows in groups.items()]
 
+    def psi(self, x: np.ndarray) -> np.ndarray:
+        return self.bounds.psi(x)
+
     def log_prior(self, psi: np.ndarray, curvature: bool = False) -> tuple[Any, np.ndarray, Any]:
         """Return the prior's value and gradient, and if asked, minus its Hessian at one point."""
         z = self._normal_mean - psi @ self._normal.T
@@ -113,61 +117,94 @@ class Density:
                 bend = (bend * at + slope) * at if curvature else None
                 each, slope = each + f, slope * at + 1
             value = value + each.sum(axis=-1)
-            gradient += np.broadcast_to(slope, f.shape) @ F
+            gradient += (slope if np.ndim(slope) else np.full(f.shape, slope)) @ F
             if curvature:
                 hessian = hessian - (F.T * bend) @ F
         return value, gradient, hessian
 
+    @functools.cached_property
+    def blocks(self) -> list[Block]:
+        likelihood = self.likelihood
+        if likelihood.is_linear:
+            return [likelihood.compressed()]
+        width = self.walkers * BLOCK_CELLS // _CELLS
+        return list(map_blocks(likelihood.block, likelihood.design.sample.rows, width))
+
+    @functools.cached_property
+    def _single_blocks(self) -> list[Block]:
+        def cast(part: Any) -> Any:
+            return None if part is None else part.astype(np.float32)
+
+        return [Block(*map(cast, block)) for block in self.blocks]
+
     def log_likelihood(self, point: np.ndarray, value: bool = True) -> tuple[Any, np.ndarray]:
         """Return the likelihood's value and gradient at many points."""
+        blocks = self.blocks
+        if self.single:
+            blocks, point = self._single_blocks, point.astype(np.float32)
+        if len(blocks) == 1:
+            return self.likelihood.value_and_gradient(blocks[0], point, value=value)
 
-        def total(blocks: list[Block]) -> tuple[Any, Any]:
-            with np.errstate(all="ignore"):
-                parts = [self.likelihood.value_and_gradient(b, point, value=value) for b in blocks]
+        def total(share: list[Block]) -> tuple[Any, Any]:
+            with np.errstate(all="ignore"):  # a thread does not inherit it
+                parts = [self.likelihood.value_and_gradient(b, point, value=value) for b in share]
                 return functools.reduce(add_tuples, parts)
 
-        if len(self.blocks) < 4:
-            return total(self.blocks)
-        shares = [self.blocks[i::THREADS] for i in range(min(THREADS, len(self.blocks)))]
+        if len(blocks) < 4:
+            return total(blocks)
+        shares = [blocks[i::_SHARES] for i in range(min(_SHARES, len(blocks)))]
         return functools.reduce(add_tuples, thread_map(total, shares))
 
-    def __call__(self, x: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """Return the value and gradient at (walkers, d) points. Call it under ``np.errstate``."""
-        b = self.bounds.count
-        psi, slope, tilt, _ = self.bounds.warp(x) if b else (x, x, x, x)
+    def rounding_error(self, psi: np.ndarray) -> float:
+        """Return how far single precision moves the log density, over these points.
+
+        A log density that is off by at most e changes no probability by more than a factor of
+        exp(2e). An error that all points share cancels, so it is left out.
+        """
+        was, values = self.single, []
+        for self.single in (True, False):  # noqa: B020
+            values.append(self.log_likelihood(psi[:, : self.informed])[0])
+        self.single = was
+        return float(np.ptp(values[0] - values[1]) / 2)
+
+    def at_psi(self, psi: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log density of psi and its gradient, at (walkers, d) points within bounds."""
         total, gradient, _ = self.log_prior(psi)
         fitted, score = self.log_likelihood(psi[:, : self.informed], value)
         gradient[:, : self.informed] += score
-        if b:
-            total += np.log(np.abs(slope)).sum(axis=-1)
-            gradient = gradient @ self.bounds.M
-            gradient[:, :b] = gradient[:, :b] * slope + tilt
         return total + fitted, gradient
+
+    def __call__(self, x: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Return the value and gradient at (walkers, d) points. Call it under ``np.errstate``."""
+        if not (b := self.bounds.count):
+            return self.at_psi(x, value)
+        psi, slope, tilt, _ = self.bounds.warp(x)
+        total, gradient = self.at_psi(psi, value)
+        gradient = gradient @ self.bounds.M
+        gradient[:, :b] = gradient[:, :b] * slope + tilt
+        return total + np.log(np.abs(slope)).sum(axis=-1), gradient
+
+    def parts(self, psi: np.ndarray) -> tuple[Derivatives, Derivatives]:
+        """Return the derivatives by psi of the log prior and of the log likelihood."""
+        n, likelihood = self.informed, self.likelihood
+        gradient, curvature = np.zeros(self.size), np.zeros((self.size, self.size))
+        with np.errstate(all="ignore"):
+            if likelihood.is_linear or (self.walkers > 1 and len(self.blocks) == 1):
+                found = likelihood.derivatives(self.blocks[0], psi[:n])
+            else:
+                found = likelihood.evaluate(psi[:n])
+            value, gradient[:n], curvature[:n, :n] = found
+            return self.log_prior(psi, curvature=True), (value, gradient, curvature)
 
     def derivatives(self, x: np.ndarray) -> Derivatives:
         """Return the value, gradient and minus the Hessian at one point, for Newton's method."""
-        b, n, likelihood = self.bounds.count, self.informed, self.likelihood
         with np.errstate(all="ignore"):
-            psi, slope, tilt, bend = self.bounds.warp(x) if b else (x, x, x, x)
-            value, gradient, curvature = self.log_prior(psi, curvature=True)
-            if len(self.blocks) == 1:
-                fitted = likelihood.derivatives(self.blocks[0], psi[:n])
-            else:
-                fitted = likelihood.evaluate(psi[:n])
-            value += fitted[0]
-            gradient[:n] += fitted[1]
-            curvature[:n, :n] += fitted[2]
-            if b:
-                J = self.bounds.M * np.r_[slope, np.ones(self.size - b)]
-                gradient, curvature = gradient @ J, J.T @ curvature @ J
-                curvature[range(b), range(b)] -= gradient[:b] * tilt + bend
-                gradient[:b] += tilt
-                value += np.log(np.abs(slope)).sum()
-        return value, gradient, curvature
-
-
-def _blocks(likelihood: Likelihood, walkers: int) -> list[Block]:
-    if likelihood.is_linear:
-        return [likelihood.compressed()]
-    width = max(1, walkers * BLOCK_CELLS // _CELLS)
-    return list(map_blocks(likelihood.block, likelihood.design.sample.rows, width))
+            if not (b := self.bounds.count):
+                return add_tuples(*self.parts(x))
+            psi, slope, tilt, bend = self.bounds.warp(x)
+            value, gradient, curvature = add_tuples(*self.parts(psi))
+            J = self.bounds.M * np.r_[slope, np.ones(self.size - b)]
+            gradient, curvature = gradient @ J, J.T @ curvature @ J
+            curvature[range(b), range(b)] -= gradient[:b] * tilt + bend
+            gradient[:b] += tilt
+            return value + np.log(np.abs(slope)).sum(), gradient, curvature

@@ -9,6 +9,7 @@ directions of the linear predictor, so it is equally weak however the model is w
 import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -44,6 +45,28 @@ class JointPrior:
     logged: np.ndarray
     names: list[str]
     given: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name, each, logged in zip(self.names, self.priors, self.logged, strict=True):
+            if logged and each.support[1] <= 0:
+                raise RegcompareError(f"{name} is positive, which {each} rules out.")
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """The inverse of F. LAPACK first evens out its rows and columns, which carry units."""
+        return linalg.lapack.dgesvx(self.F, np.eye(len(self.F)))[7]
+
+    @cached_property
+    def limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and highest values of ``F @ psi`` that the priors allow."""
+        limits = np.array([each.support for each in self.priors], dtype=float)
+        with np.errstate(divide="ignore"):
+            limits[self.logged] = np.log(np.maximum(limits[self.logged], 0))
+        return limits[:, 0], limits[:, 1]
+
+    def are(self, *kinds: type[Prior]) -> np.ndarray:
+        """Mark the priors of the given classes."""
+        return np.array([isinstance(each, kinds) for each in self.priors])
 
 
 def check_keys(priors: Priors | None, likelihoods: list[Likelihood]) -> None:

@@ -46,11 +46,30 @@ class Prior(ABC):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         """Return the log density inside the support, and its first and second derivatives."""
 
+    def quantile(self, share: np.ndarray, low: float = -np.inf) -> np.ndarray:
+        """Return quantiles of the part above `low`.
+
+        >>> Uniform(-4, 4).quantile(np.array([0.25, 0.5]), low=0)
+        array([1., 2.])
+        """
+        whole = self._distribution()
+        return whole.isf((1 - share) * whole.sf(max(low, self.support[0])))
+
+    @abstractmethod
+    def _distribution(self) -> Any:
+        """Return a frozen SciPy distribution that is this one when cut to the `support`."""
+
 
 class _Positive(Prior):
     @property
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf
+
+
+def _scipy(name: str, *shapes: float, **place: float) -> Any:
+    from scipy import stats  # slow to import, and sampling needs none of it
+
+    return getattr(stats, name)(*shapes, **place)
 
 
 def _normal(x: np.ndarray, loc: float, scale: float) -> tuple[Any, Any, Any]:
@@ -79,6 +98,9 @@ class Normal(Prior):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _normal(x, self.loc, self.scale)
 
+    def _distribution(self) -> Any:
+        return _scipy("norm", loc=self.loc, scale=self.scale)
+
 
 @dataclass(frozen=True, repr=False)
 class StudentT(Prior):
@@ -95,6 +117,9 @@ class StudentT(Prior):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _student(x, self.df, self.loc, self.scale)
 
+    def _distribution(self) -> Any:
+        return _scipy("t", self.df, loc=self.loc, scale=self.scale)
+
 
 @dataclass(frozen=True, repr=False)
 class Cauchy(Prior):
@@ -110,6 +135,9 @@ class Cauchy(Prior):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _student(x, 1, self.loc, self.scale)
 
+    def _distribution(self) -> Any:
+        return _scipy("cauchy", loc=self.loc, scale=self.scale)
+
 
 @dataclass(frozen=True, repr=False)
 class HalfNormal(_Positive):
@@ -123,6 +151,9 @@ class HalfNormal(_Positive):
 
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _normal(x, 0, self.scale)
+
+    def _distribution(self) -> Any:
+        return _scipy("halfnorm", scale=self.scale)
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,6 +170,9 @@ class HalfStudentT(_Positive):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _student(x, self.df, 0, self.scale)
 
+    def _distribution(self) -> Any:
+        return _scipy("t", self.df, scale=self.scale)
+
 
 @dataclass(frozen=True, repr=False)
 class HalfCauchy(_Positive):
@@ -153,6 +187,9 @@ class HalfCauchy(_Positive):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return _student(x, 1, 0, self.scale)
 
+    def _distribution(self) -> Any:
+        return _scipy("halfcauchy", scale=self.scale)
+
 
 @dataclass(frozen=True, repr=False)
 class Exponential(_Positive):
@@ -166,6 +203,9 @@ class Exponential(_Positive):
 
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return -self.rate * x, -self.rate, 0.0
+
+    def _distribution(self) -> Any:
+        return _scipy("expon", scale=1 / self.rate)
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,6 +223,9 @@ class Gamma(_Positive):
         power = self.shape - 1
         return power * np.log(x) - self.rate * x, power / x - self.rate, -power / x**2
 
+    def _distribution(self) -> Any:
+        return _scipy("gamma", self.shape, scale=1 / self.rate)
+
 
 @dataclass(frozen=True, repr=False)
 class LogNormal(_Positive):
@@ -199,6 +242,9 @@ class LogNormal(_Positive):
         log_x = np.log(x)
         value, slope, bend = _normal(log_x, self.mu, self.sigma)
         return value - log_x, (slope - 1) / x, (bend - slope + 1) / x**2
+
+    def _distribution(self) -> Any:
+        return _scipy("lognorm", self.sigma, scale=math.exp(self.mu))
 
 
 @dataclass(frozen=True, repr=False)
@@ -224,6 +270,9 @@ class Uniform(Prior):
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return np.zeros_like(x), 0.0, 0.0
 
+    def _distribution(self) -> Any:
+        return _scipy("uniform", loc=self.low, scale=self.high - self.low)
+
 
 @dataclass(frozen=True, repr=False)
 class Flat(Prior):
@@ -235,3 +284,9 @@ class Flat(Prior):
 
     def log_density(self, x: np.ndarray) -> tuple[Any, Any, Any]:
         return np.zeros_like(x), 0.0, 0.0
+
+    def _distribution(self) -> Any:
+        raise RegcompareError(
+            "A Flat() prior has no draws. Use a wide proper one, such as rc.Normal(0, 100), or "
+            "leave it to the default."
+        )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from regcompare.errors import RegcompareError
-from regcompare.families.family import Extra, Family, Terms, weighted
+from regcompare.families.family import Extra, Family, Terms, log_total, weighted
 from regcompare.families.outcome import Outcome
 
 
@@ -64,17 +64,18 @@ class StudentT(Gaussian):
         precision = np.exp(-2 * extra[0]) * (1.0 if w is None else w)
         residual = y - own
         ratio = residual**2 * (precision / nu)
-        log_ratio, shrink = np.log1p(ratio), (1 + 1 / nu) / (1 + ratio)
-        by_sigma = nu * shrink * ratio - 1
+        log_ratio, total = log_total(ratio)
+        weight = precision * (1 + 1 / nu) / total
+        score = weight * residual
+        by_sigma = score * residual - 1
         gap = special.digamma((nu + 1) / 2) - special.digamma(nu / 2)
         by_nu = (by_sigma + nu * (gap - log_ratio)) / 2
-        kernel = bend = None
+        kernel = None
         if value:
             normaliser = np.log(2 * np.pi / nu) / 2 - special.betaln(nu / 2, 0.5) - extra[0]
             kernel = normaliser - (nu + 1) / 2 * log_ratio
-        if curvature:
-            bend = precision * shrink * (1 - ratio) / (1 + ratio)
-        return Terms(kernel, precision * shrink * residual, bend, (by_sigma, by_nu))
+        bend = weight * (1 - ratio) / total if curvature else None
+        return Terms(kernel, score, bend, (by_sigma, by_nu))
 
     def information(self, w: Any, eta: np.ndarray, extra: Extra = ()) -> np.ndarray:
         share = 1 - 2 / (np.exp(extra[1]) + 3) if len(extra) == 2 else 1.0
@@ -108,14 +109,19 @@ class Gamma(Family):
         log_ratio = np.log(y) - own
         ratio = np.exp(log_ratio)
         score = ratio - 1
-        unit = Terms(log_ratio - score, score, ratio if curvature else None)
+        unit = Terms(
+            np.subtract(log_ratio, score, out=log_ratio), score, ratio if curvature else None
+        )
         if not extra:
             return weighted(unit, w)
         shape = np.exp(extra[0]) * (1.0 if w is None else w)
         scaled = weighted(unit, shape)
         by_shape = scaled.value + shape * (np.log(shape) - special.digamma(shape))
-        normaliser = shape * (np.log(shape) - 1) - special.gammaln(shape)
-        kernel = scaled.value + normaliser if value else None
+        kernel = None
+        if value:
+            wide = shape.astype(float)  # these terms nearly cancel
+            normaliser = wide * (np.log(wide) - 1) - special.gammaln(wide)
+            kernel = scaled.value + normaliser.astype(shape.dtype)
         return Terms(kernel, scaled.score, scaled.curvature, (by_shape,))
 
     def constant(self, y: np.ndarray, w: Any) -> Any:

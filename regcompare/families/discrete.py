@@ -1,15 +1,16 @@
 """Families for events and counts. A weight multiplies the log density."""
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from regcompare.errors import RegcompareError, warn
-from regcompare.families.family import Extra, Family, Terms, chained, weighted
+from regcompare.families.family import Extra, Family, Terms, chained, log_total, weighted
 from regcompare.families.outcome import Outcome
 
-_LARGEST_EXPONENT = 700
+_LARGEST_EXPONENT = {4: 80, 8: 700}  # by the bytes in a float
 
 
 class Binomial(Family):
@@ -46,26 +47,27 @@ class Binomial(Family):
     def _terms(
         self, y: np.ndarray, w: Any, own: np.ndarray, extra: Extra, value: bool, curvature: bool
     ) -> Terms:
-        overflows = own.max(initial=0) > _LARGEST_EXPONENT
-        odds = np.exp(np.minimum(own, _LARGEST_EXPONENT) if overflows else own)
+        largest = _LARGEST_EXPONENT[own.itemsize]
+        overflows = own.max(initial=0) > largest
+        odds = np.exp(np.minimum(own, largest) if overflows else own)
         total = odds + 1
         mu = np.divide(odds, total, out=odds)
         kernel = None
         if value:
             kernel = y * own
-            kernel -= np.logaddexp(0, own) if overflows else np.log(total)
+            kernel -= np.maximum(np.log(total), own) if overflows else np.log(total)
         bend = mu / total if curvature else None
         return weighted(Terms(kernel, np.subtract(y, mu, out=total), bend), w)
 
     def _own_scale(self, eta: np.ndarray) -> tuple[Any, Any, Any]:
         # The logit of mu, in forms that keep their digits in both tails.
         if self.link.name == "cloglog":
-            rate = np.exp(np.clip(eta, -_LARGEST_EXPONENT, 50))
+            rate = np.exp(np.clip(eta, -_LARGEST_EXPONENT[eta.itemsize], 50))
             mu = -np.expm1(-rate)
             slope = rate / mu
             return rate + np.log(mu), slope, slope * (1 - slope * (1 - mu))
         below, above = special.log_ndtr(eta), special.log_ndtr(-eta)
-        log_height = -0.5 * (eta**2 + np.log(2 * np.pi))
+        log_height = -0.5 * (eta**2 + math.log(2 * math.pi))
         a, b = np.exp(log_height - below), np.exp(log_height - above)
         return below - above, a + b, b * (b - eta) - a * (a + eta)
 
@@ -175,14 +177,14 @@ class NegativeBinomial(Poisson):
             return super()._terms(y, w, own, extra, value, curvature)
         theta = np.exp(extra[0])
         ratio = np.exp(own - extra[0])
-        log_total, total, size = np.log1p(ratio), 1 + ratio, y + theta
+        (log_sum, total), size = log_total(ratio), y + theta
         pull = size * ratio / total
         rising, by_theta = _log_rising(y, theta, value)
         terms = Terms(
-            rising + y * own - size * log_total if value else None,
+            rising + y * own - size * log_sum if value else None,
             y - pull,
             pull / total if curvature else None,
-            (by_theta + pull - theta * log_total,),
+            (by_theta + pull - theta * log_sum,),
         )
         return weighted(terms, w)
 
@@ -210,5 +212,8 @@ def _log_rising(y: np.ndarray, theta: np.ndarray, value: bool) -> tuple[Any, Any
     # For ordinary counts it is a running sum over j < y: a short table, exact for any theta.
     j = np.maximum(np.arange(-1, top), 0)
     counts = y.astype(np.intp)
-    table = np.log1p(j / theta).cumsum(axis=-1).take(counts, axis=-1) if value else None
-    return table, (-j / (theta + j)).cumsum(axis=-1).take(counts, axis=-1)
+
+    def summed(steps: np.ndarray) -> np.ndarray:
+        return steps.cumsum(axis=-1).astype(theta.dtype).take(counts, axis=-1, mode="clip")
+
+    return summed(np.log1p(j / theta)) if value else None, summed(-j / (theta + j))

@@ -5,7 +5,8 @@ logit). Extra parameters such as sigma arrive on the log scale, as the list `ext
 list means that they are left out: the dispersion is 1, and a negative binomial is a Poisson.
 
 Arrays broadcast. `y` and `w` are (rows,); `eta` is (rows,) in a fit and (walkers, rows) in the
-sampler; each of `extra` is (1,) or (walkers, 1), or like `eta` under a dispersion formula.
+sampler; each of `extra` is (1,) or (walkers, 1), or like `eta` under a dispersion formula. The
+sampler may pass float32, so use only Python floats as constants: NumPy's would widen the result.
 """
 
 from abc import ABC, abstractmethod
@@ -28,6 +29,15 @@ class Terms(NamedTuple):
     score: Any  # d / d eta
     curvature: Any  # - d2 / d eta2
     extra_scores: tuple[Any, ...] = ()  # d / d log parameter
+
+
+def log_total(ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return log(1 + ratio) and 1 + ratio. NumPy's log1p is several times slower than this."""
+    total = ratio + 1
+    lost = total - 1
+    np.subtract(ratio, lost, out=lost)  # to rounding in the sum
+    lost /= total
+    return np.add(np.log(total), lost, out=lost), total
 
 
 def weighted(terms: Terms, w: Any) -> Terms:

@@ -169,7 +169,7 @@ class Likelihood:
         """Sum over a block at many points. The value is 0 if not asked for."""
         eta, extra = self.predictors(block, point)
         terms = weighted(self.family.terms(block.y, block.w, eta, extra, value=value), block.freq)
-        total = terms.value.sum(axis=-1) if value else 0.0
+        total = terms.value.sum(axis=-1).astype(float) if value else 0.0  # a block may be float32
         if value and self.family.can_leave_range:
             total = np.where(self.family.outside(eta).any(axis=-1), -np.inf, total)
         return total, self._gradient(block, terms)
