@@ -1,56 +1,35 @@
 """The Bayesian result."""
 
+import copy
 from collections.abc import Sequence
-from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from regcompare.bayes import convergence
-from regcompare.bayes.density import Density
-from regcompare.bayes.joint import JointPrior, Priors, joint_prior
+from regcompare.bayes import (
+    convergence,
+    cross_validation,
+    export,
+    power_scaling,
+    predictive,
+    printing,
+    r_squared,
+)
+from regcompare.bayes.in_force import priors_in_force
+from regcompare.bayes.joint import JointPrior
+from regcompare.bayes.printing import Method, interval
+from regcompare.bayes.priors import Prior
+from regcompare.design import Rows
 from regcompare.errors import ConvergenceWarning, RegcompareError, warn
-from regcompare.labels import label
-from regcompare.results import Inference, Quantity, Result, Summary
+from regcompare.results import Inference, Quantity, Result
+from regcompare.results.hypothesis import evaluate
 from regcompare.results.quantity import check_level
 from regcompare.results.result import Transform
 from regcompare.solve import Likelihood
 
-MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
-
 Kind = Literal["posterior", "laplace", "prior"]
 TITLES = {"posterior": "Posterior", "laplace": "Laplace approximation", "prior": "Prior"}
-
-
-def settle_seed(seed: Any) -> int:
-    """Return the seed, or a fresh one that the result can report."""
-    if seed is None or isinstance(seed, np.random.Generator):
-        return int(np.random.default_rng(seed).integers(2**32))
-    if not isinstance(seed, Integral) or seed < 0:
-        raise RegcompareError(f"seed={seed!r} must be a whole number, 0 or more.")
-    return int(seed)
-
-
-def check_draws(draws: Any) -> None:
-    if not isinstance(draws, Integral) or not MIN_DRAWS <= int(draws) <= MAX_DRAWS:
-        raise RegcompareError(
-            f"draws={draws!r} must be a whole number from {MIN_DRAWS} to {MAX_DRAWS:,}."
-        )
-
-
-def sample(likelihood: Likelihood, priors: Priors | None, draws: int, seed: Any) -> "Posterior":
-    """Sample the posterior, and warn if the sampler could not keep its promise."""
-    from regcompare.bayes import sampler  # emcee takes a second to import
-
-    check_draws(draws)
-    seed, prior = settle_seed(seed), joint_prior(likelihood, priors)
-    density = Density(likelihood, prior, sampler.count_walkers(draws))
-    chains, problem = sampler.run(density, draws, seed, lambda x: density.bounds.psi(x) @ prior.B.T)
-    posterior = Posterior(likelihood, prior, chains, draws, seed, problem)
-    for note in posterior.notes():
-        warn(note, ConvergenceWarning)
-    return posterior
 
 
 class Posterior(Result):
@@ -63,7 +42,8 @@ class Posterior(Result):
     seed : int
         The seed that gives these draws again.
     converged : bool
-        Whether the sampler kept its promise on ESS and R-hat.
+        Whether the sampler kept its promise on ESS and R-hat. If not, every table of estimates
+        raises a `ConvergenceWarning`.
     """
 
     method = "bayesian"
@@ -80,11 +60,27 @@ class Posterior(Result):
         kind: Kind = "posterior",
         cautions: Sequence[str] = (),
     ) -> None:
-        self.kind, self._cautions = kind, list(cautions)
         self.likelihood, self.joint_prior, self.seed = likelihood, prior, seed
-        self._chains, self._problem, self.converged = chains, problem, problem is None
-        pooled, p = chains.reshape(-1, chains.shape[-1])[:draws], len(self.design.columns)
-        self.beta, self.log_extra = pooled[:, :p], pooled[:, p:]
+        self.kind, self._cautions = kind, list(cautions)
+        self.log_chains, self._problem, self.converged = chains, problem, problem is None
+        self._hold(chains.reshape(-1, chains.shape[-1])[:draws])
+
+    def _hold(self, values: np.ndarray) -> None:
+        """Keep (draws, parameters) values, in which the positive parameters are logs."""
+        p = len(self.design.columns)
+        self.values, self.beta, self.log_extra = values, values[:, :p], values[:, p:]
+        self.memo: dict[Any, Any] = {}
+
+    def at(self, values: np.ndarray) -> Self:
+        """Return a copy that computes with other `values` in place of the draws."""
+        other = copy.copy(self)
+        other._hold(values)
+        return other
+
+    def _natural(self, values: np.ndarray) -> np.ndarray:
+        values = values.copy()
+        values[..., self.joint_prior.logged] = np.exp(values[..., self.joint_prior.logged])
+        return values
 
     @property
     def names(self) -> list[str]:
@@ -96,39 +92,100 @@ class Posterior(Result):
         """The kind of draws, in words for a heading or a legend."""
         return TITLES[self.kind]
 
-    def _natural(self, values: np.ndarray) -> np.ndarray:
-        values = values.copy()
-        values[..., self.joint_prior.logged] = np.exp(values[..., self.joint_prior.logged])
-        return values
-
     @property
     def chains(self) -> np.ndarray:
         """The draws as (walkers, steps, parameters)."""
-        return self._natural(self._chains)
+        return self._natural(self.log_chains)
 
     @property
     def draws(self) -> pd.DataFrame:
         """One row for each draw: the coefficients, then sigma, theta, shape or nu."""
-        return pd.DataFrame(self._natural(np.c_[self.beta, self.log_extra]), columns=self.names)
+        return pd.DataFrame(self._natural(self.values), columns=self.names)
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        """Each parameter's prior in the data's units. A default slope's is a marginal."""
+        return priors_in_force(self.joint_prior)
+
+    def log_density(self, rows: Rows) -> np.ndarray:
+        """Return the (draws, rows) log density of one observation of each row's outcome."""
+        eta = self.predictor(rows).value(self.beta)
+        return self.family.log_density(*self.design.response(rows), eta, self.extra_at(rows))
 
     def infer(
         self, quantity: Quantity, level: float, transform: Transform | None = None
     ) -> Inference:
+        self.warn_if_unconverged()
         values = quantity.value(self.beta)
         return summarise_draws(values if transform is None else transform(values), level)
 
     def infer_extra(self, level: float) -> Inference:
-        return summarise_draws(self.draws.to_numpy()[:, self.beta.shape[1] :], level)
+        self.warn_if_unconverged()
+        return summarise_draws(self._natural(self.values)[:, self.beta.shape[1] :], level)
 
     def cov_params(self) -> pd.DataFrame:
         """Return the posterior covariance matrix of the coefficients."""
+        self.warn_if_unconverged()
         return self.draws[self.design.names].cov()
+
+    def conf_int(
+        self,
+        *,
+        level: float | None = None,
+        alpha: float | None = None,
+        method: Method = "equal_tailed",
+    ) -> pd.DataFrame:
+        """Return 95% credible intervals, or those of `level` or ``1 - alpha``.
+
+        Parameters
+        ----------
+        method : {"equal_tailed", "hdi"}, default "equal_tailed"
+            Leave the same probability on each side, or take the shortest interval. The shortest
+            is noisier, and its exponential is not the shortest interval for a ratio.
+        """
+        self.warn_if_unconverged()
+        return self._limits(*interval(self.beta, check_level(level, alpha), method))
+
+    def probability(self, statement: str) -> float:
+        """Return the share of the draws in which a statement is true.
+
+        It may use the names in `draws` as they are written, numbers, arithmetic, ``abs``,
+        ``exp``, ``log``, ``sqrt``, inequalities, ``and``, ``or`` and ``not``. A result of 0 means
+        only that no draw did: the probability is then below about 3 / draws.
+
+        Examples
+        --------
+        >>> import regcompare as rc
+        >>> post = rc.ols("sat ~ expend + log(frac)", rc.datasets.load("sat")).sample(seed=1)
+        >>> post.probability("abs(log(frac)) > abs(expend) and sigma < 50")
+        1.0
+        """
+        true = evaluate(statement, self.names, self._natural(self.values))
+        if true.dtype != bool:
+            raise RegcompareError(
+                f"{statement!r} is a number and not a statement. Write one such as "
+                f"{statement + ' > 0'!r}."
+            )
+        self.warn_if_unconverged()
+        return float(true.mean())
 
     def diagnostics(self) -> pd.DataFrame:
         """Return ``r_hat, ess_bulk, ess_tail, mcse_mean`` for each parameter."""
+        if self.kind != "posterior":
+            raise RegcompareError(
+                f"These draws ({self.title}) are independent, so there are no chains to diagnose. "
+                "diagnostics() is for the result of sample()."
+            )
         chains = self.chains
         found = convergence.diagnose(chains) | {"mcse_mean": convergence.mcse_mean(chains)}
         return pd.DataFrame(found, index=self.names)
+
+    summary = printing.summary
+    r2 = r_squared.r2
+    loo = cross_validation.loo
+    predictive_check = predictive.predictive_check
+    prior_sensitivity = power_scaling.prior_sensitivity
+    to_arviz = export.to_arviz
 
     def notes(self) -> list[str]:
         """Return what a reader of this posterior must be told."""
@@ -144,17 +201,21 @@ class Posterior(Result):
             )
         return notes
 
-    def summary(self, *, level: float = 0.95) -> Summary:
-        """Return the model, its posterior and the sampler's diagnostics, for reading."""
-        found = summarise_draws(self.draws.to_numpy(), check_level(level))
-        columns = dict(zip(("mean", "sd", "conf_low", "conf_high"), found, strict=False))
-        table = pd.DataFrame(columns, index=self.names).join(self.diagnostics())
-        facts = self.facts() | {"Draws": f"{len(self.beta):,}, seed {self.seed}"}
-        return Summary(self.title, facts, [table.rename(index=label)], self.notes())
+    def warn_if_unconverged(self) -> None:
+        """Warn whoever takes numbers from here: a frame has no place for a footnote."""
+        if not self.converged:
+            warn(self.notes()[-1], ConvergenceWarning)
+
+    def check_fitted(self, call: str) -> None:
+        """Refuse a call that makes no sense for draws from the prior."""
+        if self.kind == "prior":
+            raise RegcompareError(
+                f"{call} needs a posterior, and these are draws from the prior. Use sample()."
+            )
 
 
 def summarise_draws(values: np.ndarray, level: float) -> Inference:
     """Return the mean, SD and equal-tailed interval of each column of (draws, q) values."""
-    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    low, high = interval(values, level)
     untested = np.full(values.shape[1], np.nan)
     return Inference(values.mean(axis=0), values.std(axis=0, ddof=1), low, high, untested, untested)
