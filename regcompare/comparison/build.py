@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any, Unpack
 
 from regcompare import bayes, frequentist
-from regcompare.bayes import Posterior
+from regcompare.bayes import Posterior, settle_seed
 from regcompare.bayes.joint import Priors, check_keys
-from regcompare.bayes.posterior import settle_seed
 from regcompare.comparison.comparison import Comparison
 from regcompare.comparison.terms import differing_meanings
 from regcompare.errors import RegcompareError, about, check_choice, warn
@@ -141,7 +140,7 @@ def compare(
 
 
 def _named(models: Any) -> dict[str, Any]:
-    if isinstance(models, str | Model | Result):
+    if isinstance(models, str | Model | Result) or frequentist.is_statsmodels(models):
         models = [models]
     if not isinstance(models, Mapping | list | tuple) or not models:
         raise RegcompareError(
@@ -150,13 +149,17 @@ def _named(models: Any) -> dict[str, Any]:
         )
     if not isinstance(models, Mapping):
         models = {f"Model {i}": entry for i, entry in enumerate(models, 1)}
-    for name, entry in models.items():
-        if not isinstance(entry, str | Model | Result):
+    entries = {str(name): entry for name, entry in models.items()}
+    for name, entry in entries.items():
+        if frequentist.is_statsmodels(entry):
+            with about(f"Model {name!r}"):
+                entries[name] = frequentist.from_statsmodels(entry)
+        elif not isinstance(entry, str | Model | Result):
             raise RegcompareError(
                 f"The model {name!r} must be a formula, a model or a result, not "
                 f"{type(entry).__name__}."
             )
-    return {str(name): entry for name, entry in models.items()}
+    return entries
 
 
 def _settle_method(

@@ -10,13 +10,12 @@ import pandas as pd
 
 from regcompare import plots
 from regcompare.bayes import Posterior
-from regcompare.comparison import figure, nesting
+from regcompare.comparison import figure, nesting, summary, table
 from regcompare.comparison.terms import Terms, differing_meanings, select
 from regcompare.design import Design, Sample
 from regcompare.errors import RegcompareError
 from regcompare.frequentist import Fit
-from regcompare.labels import label
-from regcompare.results import Result, Summary
+from regcompare.results import Result
 from regcompare.results.quantity import check_level
 from regcompare.solve import Likelihood
 
@@ -156,6 +155,7 @@ class Comparison:
         return nesting.anova_table(self.fits, self.sample)
 
     plot = figure.plot
+    table = table.table
 
     def _unrankable(self) -> str | None:
         """Say why the models' likelihoods cannot be ranked, if they cannot."""
@@ -175,16 +175,7 @@ class Comparison:
         notes += [f"{name}: {note}" for name, result in self.results() for note in result.notes()]
         return list(dict.fromkeys(filter(None, notes)))
 
-    def summary(self, *, level: float = 0.95) -> Summary:
-        """Return the estimates and fit statistics, for reading."""
-        tidy = self.tidy(level=level)
-        tidy = tidy.assign(term=tidy["term"].map(label)).set_index(["model", "method", "term"])
-        facts = {name: design.formula.text for name, design in self.designs.items()}
-        tables = [
-            tidy.drop(columns="level"),
-            self.glance().set_index("model").dropna(axis=1, how="all"),
-        ]
-        return Summary("Comparison", facts, tables, self.notes())
+    summary = summary.summary
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -13,7 +13,7 @@ import pandas as pd
 from regcompare.design import Design, Sample
 from regcompare.errors import RegcompareError
 from regcompare.frequentist import Fit
-from regcompare.frequentist.fit import Test
+from regcompare.frequentist.hypotheses import Test
 from regcompare.solve import Likelihood, triangle_of
 from regcompare.solve.basis import make_basis
 

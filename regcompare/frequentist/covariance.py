@@ -18,7 +18,7 @@ from regcompare.solve import Block, Likelihood
 
 COV_TYPES = ("nonrobust", "HC0", "HC1", "HC2", "HC3", "cluster")
 FEW_CLUSTERS = 10
-_FULL_LEVERAGE = 1 - 1e-10
+FULL_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _meat(estimate: Estimate, rows: Rows, kind: str) -> tuple[np.ndarray, list[n
     pinned = np.zeros((0, S.shape[1]))
     if kind in ("HC2", "HC3"):
         h = leverages(estimate, block)
-        full = h > _FULL_LEVERAGE
+        full = h > FULL_LEVERAGE
         factor = factor / np.where(full, np.inf, 1 - h) ** (0.5 if kind == "HC2" else 1.0)
         pinned = np.pad(block.Z[full], [(0, 0), (0, S.shape[1] - block.Z.shape[1])])
     if np.ndim(factor):

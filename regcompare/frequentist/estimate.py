@@ -13,6 +13,7 @@ from regcompare.solve.likelihood import gram
 from regcompare.solve.maximum import fit_jointly, fit_mean
 from regcompare.solve.newton import inverse_root
 from regcompare.solve.separation import perfectly_fitted, runaway_directions
+from regcompare.solve.triangle import product
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Estimate:
     value : float
         The log likelihood at `point`, less the family's constant.
     curvature : ndarray
-        Minus the observed Hessian at `point`.
+        Minus the Hessian at `point`; exact wherever `point` has extra parameters.
     """
 
     likelihood: Likelihood
@@ -140,19 +141,25 @@ def estimate(likelihood: Likelihood) -> Estimate:
 
 def _final_sums(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tuple:
     family, block = likelihood.family, likelihood.block(rows)
-    freq = np.ones(rows.size) if block.freq is None else block.freq
+    y, w, freq = block.y, block.w, block.freq
+
+    def total(each: np.ndarray) -> float:
+        return np.sum(each if freq is None else each * freq)
+
     with np.errstate(all="ignore"):
         eta, extra = likelihood.predictors(block, point)
         mu = family.link.inverse(eta)
         perfect = perfectly_fitted(likelihood, block, mu)
-        squares = np.where(perfect, 0.0, (block.y - mu) ** 2 / family.variance(mu, extra))
+        squares = (y - mu) ** 2 / family.variance(mu, extra)
+        squares[perfect] = 0.0
+        binary = family.name == "binomial" and likelihood.outcome.binary
         return (
-            gram(block.Z, np.maximum(family.information(block.w, eta, extra), 0) * freq),
-            family.terms(block.y, block.w, eta, extra).value @ freq,
-            np.sum(family.saturated(block.y, block.w, extra) * freq),
-            squares @ (freq if block.w is None else freq * block.w),
-            int(perfect.sum()),
-            int(family.outside(eta).sum()) if family.can_leave_range else 0,
+            gram(block.Z, product(np.abs(family.information(w, eta, extra)), freq)),
+            total(family.terms(y, w, eta, extra).value),
+            0.0 if binary else total(family.saturated(y, w, extra)),
+            total(squares if w is None else squares * w),
+            np.count_nonzero(perfect),
+            np.count_nonzero(family.outside(eta)) if family.can_leave_range else 0,
         )
 
 

@@ -102,7 +102,8 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
             Q, R = linalg.qr_delete(Q, R, j, which="col", check_finite=False)
             del kept[j]
     k = len(kept)
-    Q, R = Q[:, :k], R[:k]
+    signs = np.sign(R.diagonal())  # so that the coordinates do not depend on the rows' order
+    Q, R = Q[:, :k] * signs, R[:k] * signs[:, None]
     inverse = linalg.solve_triangular(R, np.eye(k), check_finite=False)
     unscaled = inverse / norm[kept, None]
 
@@ -117,9 +118,12 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
 
     others = np.setdiff1d(np.arange(p), kept) if k < p else np.array([], dtype=int)
     null = np.zeros((p, p - k))
-    null[kept] = -unscaled @ (Q.T @ M[:, others])
-    null[np.abs(null) * norm[:, None] <= 1e-6 * norm[others]] = 0.0
-    null[:, norm[others] <= 1e-15 * bulk[others]] = 0.0  # constant but for rounding
+    projected = Q.T @ M[:, others]
+    shares = inverse @ projected
+    # A column takes part in a dependence if its share is more than rounding could have given it.
+    noise = 10 * _norms(M[:, others] - Q @ projected) + 1e-13 * bulk[others]
+    shares[np.abs(shares) <= np.outer(_norms(inverse.T), noise)] = 0.0
+    null[kept] = -shares / norm[kept, None]
     null[others, np.arange(p - k)] = 1.0
     if shift.any():
         size = np.abs(shift) @ np.abs(null) + norm[others] / np.sqrt(triangle.total)

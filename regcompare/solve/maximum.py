@@ -6,18 +6,23 @@ import numpy as np
 
 from regcompare.design import Rows
 from regcompare.design.sample import add_tuples, map_blocks
+from regcompare.parallel import thread_map
 from regcompare.solve.likelihood import Likelihood
-from regcompare.solve.newton import Derivatives, Objective, Optimum, maximise
+from regcompare.solve.newton import Derivatives, Objective, Optimum, ascent, maximise
 from regcompare.solve.triangle import product
 
 _PILOT_ABOVE = 100_000  # rows
 _PILOT_SHARE = 16
+_COASTING_GAIN = 100
 _LOG_REACH = 2.0  # further, and log theta or log nu can land on the plateau at infinity
 _LARGEST_LOG_NU = np.log(1e4)
 
 
 def fit_mean(likelihood: Likelihood) -> Optimum:
-    """Maximise over gamma alone, with the extra parameters left out."""
+    """Maximise over gamma alone, with the extra parameters left out.
+
+    On long data the curvature returned may be an estimate from some of the rows.
+    """
     if "mean" not in likelihood.memo:  # the fit and the posterior both start here
         likelihood.memo["mean"] = _fit_mean(likelihood)
     return likelihood.memo["mean"]
@@ -39,7 +44,12 @@ def _fit_mean(likelihood: Likelihood) -> Optimum:
     def tolerance(value: float) -> float:
         return _tolerance(likelihood) * (-2 * value / nobs if family.has_dispersion else 1.0)
 
-    start = _piloted(likelihood, constant_start(likelihood))
+    start, curvature = _piloted(likelihood, constant_start(likelihood))
+    if curvature is not None and likelihood.design.sample.in_memory and not family.has_dispersion:
+        coasted = _coast(likelihood, start, curvature)
+        if coasted.converged:
+            return coasted
+        start = coasted.point
     return maximise(likelihood.evaluate, start, tolerance=tolerance)
 
 
@@ -75,7 +85,7 @@ def fit_jointly(likelihood: Likelihood, mean: Optimum) -> Optimum:
         return maximise(objective, point, tolerance=_tolerance(likelihood), reach=reach)
 
     if likelihood.family.name != "student_t":
-        return climb(_piloted(likelihood, start))
+        return climb(_piloted(likelihood, start)[0])
 
     def capped(point: np.ndarray) -> Derivatives:
         # Once nu is on its way to infinity, end the climb by showing it a flat top.
@@ -107,18 +117,18 @@ def _overdispersion(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tu
     return excess, squares
 
 
-def _piloted(likelihood: Likelihood, start: np.ndarray) -> np.ndarray:
-    """On long data, do most of the climb on a share of the rows."""
+def _piloted(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """On long data, do most of the climb on a share of the rows, and estimate the curvature."""
     sample = likelihood.design.sample
     if sample.size < _PILOT_ABOVE or likelihood.family.can_leave_range:
-        return start
+        return start, None
     rows = sample.pilot(sample.size // _PILOT_SHARE)
     blocks = list(map_blocks(likelihood.block, rows, len(start)))
     # One row's worth of pull to the start keeps a level that is rare in the pilot finite.
     pull = np.zeros((len(start), len(start)))
 
     def objective(point: np.ndarray) -> Derivatives:
-        sums = [likelihood.derivatives(block, point) for block in blocks]
+        sums = thread_map(lambda block: likelihood.derivatives(block, point), blocks)
         value, gradient, curvature = functools.reduce(add_tuples, sums)
         if not pull.any():
             R = likelihood.basis.R
@@ -132,4 +142,25 @@ def _piloted(likelihood: Likelihood, start: np.ndarray) -> np.ndarray:
 
     reach = extra_reach(likelihood)[: len(start)]
     found = maximise(objective, start, tolerance=tolerance, reach=reach)
-    return found.point if found.converged else start
+    if not found.converged:
+        return start, None
+    return found.point, found.curvature * sample.size / rows.size
+
+
+def _coast(likelihood: Likelihood, point: np.ndarray, curvature: np.ndarray) -> Optimum:
+    """Step with the pilot's curvature, at half the cost a pass, for as long as that gains fast."""
+
+    def sums(rows: Rows) -> tuple:
+        with np.errstate(all="ignore"):
+            return likelihood.value_and_gradient(likelihood.block(rows), point)
+
+    previous, last, steps = point, np.inf, 0
+    while True:
+        value, gradient = likelihood.design.sample.reduce(sums, add_tuples, width=len(point))
+        step = ascent(gradient, curvature)
+        promise = gradient @ step
+        if not promise < last / _COASTING_GAIN:
+            return Optimum(point if promise < last else previous, value, curvature, False, steps)
+        if steps and promise * promise / last < 1e-13:  # what the next step would promise
+            return Optimum(point + step, value, curvature, True, steps)
+        previous, point, last, steps = point, point + step, promise, steps + 1

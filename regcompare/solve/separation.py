@@ -20,7 +20,8 @@ def perfectly_fitted(likelihood: Likelihood, block: Block, mu: np.ndarray) -> np
     """Mark the rows whose outcome is at an end of its range, with the fitted mean on top of it."""
     low, high = likelihood.family.mean_range
     reach = _PERFECT * max(1.0, likelihood.outcome.mean / 100)
-    return ((block.y == low) | (block.y == high)) & (np.abs(block.y - mu) < reach)
+    close = np.abs(block.y - mu) < reach
+    return close & ((block.y == low) | (block.y == high)) if close.any() else close
 
 
 def runaway_directions(likelihood: Likelihood, point: np.ndarray) -> np.ndarray:

@@ -92,9 +92,9 @@ def test_one_name_with_two_meanings_is_pointed_out(data):
 
 def test_every_slope_in_an_exact_dependence_is_not_estimable(data):
     with pytest.warns(rc.EstimabilityWarning, match="Model 'Model 2': .*collinear"):
-        cmp = fits(["y ~ x + k", "y ~ x + k + z + I(x + z)"], data)
+        cmp = fits(["y ~ x + k", "y ~ x + k + z + both"], data.eval("both = x + z"))
     table = cmp.tidy().query("model == 'Model 2'").set_index("term")
-    assert table.index[table["estimate"].isna()].tolist() == ["x", "z", "I(x + z)"]
+    assert table.index[table["estimate"].isna()].tolist() == ["x", "z", "both"]
 
 
 @pytest.mark.parametrize("cov_type", ["nonrobust", "HC3"])

@@ -52,7 +52,7 @@ def test_a_cubic_in_year_fits_as_a_centred_one_does(family):
 
 
 @pytest.mark.parametrize("family", OUTCOMES)
-@pytest.mark.parametrize("copy", ["x + z", "3 * x - z + 1e6", "1e-9 * (x + z)"])
+@pytest.mark.parametrize("copy", ["x + z", "3 * x - z + 1e6", "1e-9 * (x + z)", "x + 1e6 * z"])
 def test_the_later_of_collinear_columns_is_not_estimable(family, copy):
     data = simulated().eval(f"both = {copy}")
     with pytest.warns(rc.EstimabilityWarning, match="both is a combination of x, z"):
@@ -147,10 +147,11 @@ def test_overdispersion_is_estimated_or_warned_of():
 
 
 @pytest.mark.parametrize("family", OUTCOMES)
-def test_long_data_in_blocks_gives_what_its_frequency_table_gives(family):
+@pytest.mark.parametrize("rare", [0, 12])
+def test_long_data_in_blocks_gives_what_its_frequency_table_gives(family, rare):
     # Sorted, so that most blocks lack most levels; one level is too rare for the pilot.
     short = simulated(300).sort_values("g").assign(f=400)
-    short.loc[:11, ["g", "f"]] = "rare", 1
+    short.loc[short.index < rare, ["g", "f"]] = "rare", 1
     short = pd.concat([short, short[short.g == "rare"].assign(event=lambda d: 1 - d.event)])
     long = short.iloc[np.repeat(np.arange(len(short)), short.f)]
     formula = f"{OUTCOMES[family]} ~ x + g"
