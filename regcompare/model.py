@@ -5,7 +5,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
-from regcompare import bayes, frequentist
+from regcompare import bayes, describe, frequentist
 from regcompare.bayes import Posterior
 from regcompare.bayes.joint import Priors, check_keys
 from regcompare.design import RowOptions, build_designs
@@ -13,6 +13,7 @@ from regcompare.errors import RegcompareError
 from regcompare.families import make_family
 from regcompare.frequentist import Fit
 from regcompare.frequentist.covariance import check_whole_counts
+from regcompare.results import variables
 from regcompare.solve import Likelihood
 
 
@@ -71,6 +72,30 @@ class Model:
         check_keys(priors, [self.likelihood])
         return bayes.sample(self.likelihood, priors, draws, seed)
 
+    def sample_prior(
+        self, *, priors: Priors | None = None, draws: int = 4000, seed: int | None = None
+    ) -> Posterior:
+        """Draw from the prior alone, to see what it implies before the data speak.
+
+        The options are those of `sample`. Defaults are still scaled to the data, and a `Flat`
+        prior is refused.
+        """
+        check_keys(priors, [self.likelihood])
+        return bayes.sample_prior(self.likelihood, priors, draws, seed)
+
+    def laplace(
+        self, *, priors: Priors | None = None, draws: int = 4000, seed: int | None = None
+    ) -> Posterior:
+        """Approximate the posterior by a normal distribution at its mode.
+
+        The mode is that of the parameters as named (sigma, not its log), as in ``quap``, and
+        `params` holds it. This is quick, but poor with few rows or events. The options are those
+        of `sample`.
+        """
+        self.check_bayesian()
+        check_keys(priors, [self.likelihood])
+        return bayes.laplace(self.likelihood, priors, draws, seed)
+
     def check_bayesian(self) -> None:
         """Refuse a model whose plain posterior would have the wrong width."""
         if robust := frequentist.needs_robust(self.likelihood):
@@ -100,6 +125,10 @@ class Model:
     def dropped(self) -> pd.DataFrame:
         """The rows left out for a missing value or a zero weight, in the columns in use."""
         return self.likelihood.design.sample.left_out.frame()
+
+    correlations = describe.correlations
+    describe = describe.describe
+    grid = variables.grid
 
     def __repr__(self) -> str:
         family = self.likelihood.family

@@ -38,6 +38,11 @@ class Linear:
         return self.L
 
 
+def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Subtract rows of weights. What cancels must be exactly 0, or it would seem not estimable."""
+    return np.where(np.abs(a - b) > 1e-14 * np.abs(a), a - b, 0.0)
+
+
 class Inference(NamedTuple):
     """Estimates with their errors, limits and tests against 0. A posterior's tests are NaN."""
 

@@ -11,8 +11,9 @@ from regcompare.design import Design, Rows
 from regcompare.errors import RegcompareError
 from regcompare.families import Family
 from regcompare.labels import label
-from regcompare.results import contrasts, prediction
+from regcompare.results import contrasts, effects, groups, prediction, simulation, variables
 from regcompare.results.quantity import Inference, Linear, Quantity, check_level
+from regcompare.results.standardize import scales_outcome, standardized
 from regcompare.results.summary import Summary
 from regcompare.solve import Likelihood
 
@@ -65,13 +66,22 @@ class Result(ABC):
         """Mark the rows of `L` for which the data determine ``L @ beta``."""
         return np.ones(len(L), dtype=bool)
 
-    def extra_at(self, rows: Rows) -> list[np.ndarray]:
-        """Return the log extra parameters for `rows`, as the family takes them."""
-        n = self.likelihood.n_spread
-        logs = [self.log_extra[..., j : j + 1] for j in range(n, self.log_extra.shape[-1])]
+    @property
+    def df_test(self) -> float:
+        """The degrees of freedom of t and F tests; infinite where there are none."""
+        return np.inf
+
+    def predictor(self, rows: Rows) -> Linear:
+        """Return eta in `rows` as a quantity."""
+        return Linear(rows.matrix(self.design.columns), 0.0 if rows.offset is None else rows.offset)
+
+    def extra_at(self, rows: Rows, log_extra: np.ndarray | None = None) -> list[np.ndarray]:
+        """Return the log extra parameters (or some draws of them) for `rows`, for the family."""
+        n, log_extra = self.likelihood.n_spread, self.log_extra if log_extra is None else log_extra
+        logs = [log_extra[..., j : j + 1] for j in range(n, log_extra.shape[-1])]
         if self.design.dispersion is None:
             return logs
-        return [self.log_extra[..., :n] @ rows.matrix(self.design.dispersion.columns).T, *logs]
+        return [log_extra[..., :n] @ rows.matrix(self.design.dispersion.columns).T, *logs]
 
     @property
     def design(self) -> Design:
@@ -108,7 +118,9 @@ class Result(ABC):
     def _limits(self, low: Any, high: Any) -> pd.DataFrame:
         return pd.DataFrame({"conf_low": low, "conf_high": high}, index=self.design.names)
 
-    def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+    def tidy(
+        self, *, level: float = 0.95, exponentiate: bool = False, standardize: str | None = None
+    ) -> pd.DataFrame:
         """Return one row for each coefficient.
 
         Parameters
@@ -118,6 +130,12 @@ class Result(ABC):
         exponentiate : bool, default False
             Give odds or rate ratios. This applies to the estimate and its limits; `std_error`
             stays on the link scale.
+        standardize : {"basic", "2sd", "refit"}, optional
+            ``"basic"`` multiplies each coefficient by its column's SD. ``"refit"`` gives the
+            coefficients of the model with its numeric inputs standardized before interactions and
+            powers are formed. In a linear model, both standardize the outcome too. ``"2sd"`` is
+            Gelman's: numeric inputs are centred and divided by two SDs, while binary inputs and
+            the outcome are left alone.
 
         Returns
         -------
@@ -126,7 +144,16 @@ class Result(ABC):
             The last two are NaN for a posterior.
         """
         level = check_level(level)
-        return self.tabulate(self.infer_coefficients(level), self.design.names, level, exponentiate)
+        if standardize is None:
+            found = self.infer_coefficients(level)
+        else:
+            found = standardized(self, standardize, level)
+            if exponentiate and scales_outcome(self, standardize):
+                raise RegcompareError(
+                    f"standardize={standardize!r} rescales the outcome, so the exponential of a "
+                    "coefficient is not a ratio. Use standardize='2sd', or leave one option out."
+                )
+        return self.tabulate(found, self.design.names, level, exponentiate)
 
     def tabulate(
         self, found: Inference, terms: list[str], level: float, exponentiate: bool
@@ -146,7 +173,13 @@ class Result(ABC):
             )
 
     predict = prediction.predict
+    predict_interval = prediction.predict_interval
+    simulate = simulation.simulate
+    grid = variables.grid
     contrast = contrasts.contrast
+    group_means = groups.group_means
+    pairwise = groups.pairwise
+    effect = effects.effect
 
     def facts(self) -> dict[str, str]:
         """Describe the model and its rows, for the head of a summary."""
