@@ -13,20 +13,29 @@ import pandas as pd
 
 from regcompare.comparison.change_bootstrap import bootstrap
 from regcompare.comparison.change_sandwich import sandwich
-from regcompare.comparison.change_statistics import Coefficients, Plan, Statistic
+from regcompare.comparison.change_statistics import Averaged, Coefficients, Plan, Statistic
 from regcompare.comparison.terms import Terms, select
 from regcompare.design import Sample
 from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, listing, warn
 from regcompare.frequentist.estimate import estimate
 from regcompare.results import Inference
+from regcompare.results.effects import Effect, effect_variables
 from regcompare.results.quantity import check_level
+from regcompare.results.variables import variable_named
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
 
 PREVIOUS = "previous"
-RESCALING = "May be rescaling alone: see decompose()"
+_NOTES = {
+    None: "May be rescaling alone: see decompose()",
+    "ratio": "In the log of the ratio",
+    "odds_ratio": "In the log of the odds ratio",
+}
+
+# The name of each key that was asked for, and the statistics with the keys of their numbers.
+Picked = tuple[dict[str, str], list[tuple[Statistic, list[str]]]]
 
 
 def change(
@@ -34,6 +43,8 @@ def change(
     term: Terms,
     *,
     against: str | None = None,
+    scale: str | None = None,
+    step: float = 1,
     level: float = 0.95,
 ) -> pd.DataFrame:
     """Return how far a term's estimate moved in each model, with an interval for the move.
@@ -48,6 +59,9 @@ def change(
         Columns, whole terms or variables. A model without one has no row for it.
     against : str, optional
         The model to measure from, by default the first. ``"previous"`` measures each step.
+    scale : {"difference", "ratio", "odds_ratio"}, optional
+        Follow the variable's averaged `effect`, over `step`, in place of its coefficient. A ratio
+        changes on the log scale.
     level : float, default 0.95
         The coverage of the intervals.
 
@@ -70,38 +84,37 @@ def change(
     0  + ratio      0.53       1.03  joint HC3 sandwich
     """
     level, likelihoods = check_level(level), self.likelihoods
+    self.check_one_sample()
     pairs = _pairs(self.models, against)
-    names = coefficient_names(term, likelihoods)
-    statistics: dict[str, Statistic] = {}
-    slots: dict[tuple[str, str], int] = {}  # where each model's estimate of each key will stand
-    for model in dict.fromkeys(name for pair in pairs for name in pair):
-        keys = [column.key for column in likelihoods[model].design.columns]
-        own = [key for key in names if key in keys]
-        if own:
-            statistics[model] = Coefficients(model, [keys.index(key) for key in own])
-            slots |= {(model, key): len(slots) + i for i, key in enumerate(own)}
-
-    rows = [
-        (model, base, key)
-        for model, base in pairs
-        for key in names
-        if (model, key) in slots and (base, key) in slots
-    ]
+    if scale is None and step != 1:
+        raise RegcompareError("step= applies to an averaged effect. Pass scale='difference' too.")
+    names, found_in = (
+        _coefficients(term, likelihoods)
+        if scale is None
+        else _effects(term, likelihoods, step, scale)
+    )
+    has = {(each.model, key) for each, keys in found_in for key in keys}
+    rows = [(a, b, key) for a, b in pairs for key in names if {(a, key), (b, key)} <= has]
     if not rows:
-        having = dict.fromkeys(model for model, _ in slots)
+        having = dict.fromkeys(each.model for each, _ in found_in)
         raise RegcompareError(
             f"A change needs {listing(names.values())} in a model and in the one that it is "
             f"measured from, but it is only in {listing(having)}. Choose another with against=."
         )
-    for model, base in dict.fromkeys(row[:2] for row in rows):
-        check_pair(model, base, likelihoods, link=True)
-    unit = np.eye(len(slots))
-    start = unit[[slots[base, key] for _, base, key in rows]]
-    end = unit[[slots[model, key] for model, _, key in rows]]
-    plan = Plan(list(statistics.values()), np.vstack([end - start, start]))
-
     models, bases, keys = map(list, zip(*rows, strict=True))
-    notes = [RESCALING * (likelihoods[model].family.link.name != "identity") for model in models]
+    for model, base in dict.fromkeys(zip(models, bases, strict=True)):
+        check_pair(model, base, likelihoods, link=scale is None)
+
+    found_in = [(each, own) for each, own in found_in if each.model in models + bases]
+    slots = [(each.model, key) for each, own in found_in for key in own]
+    start, end = (
+        np.eye(len(slots))[[slots.index(slot) for slot in zip(side, keys, strict=True)]]
+        for side in (bases, models)
+    )
+    plan = Plan([each for each, _ in found_in], np.vstack([end - start, start]))
+
+    links = [likelihoods[model].family.link.name for model in models]
+    notes = [_NOTES.get(scale, "") if scale or link != "identity" else "" for link in links]
     tables = []
     for method, found, inference in infer(self, plan, level):
         moved, before = np.split(found.estimate, 2)
@@ -110,10 +123,45 @@ def change(
             table = table.assign(percent=100 * moved / before, inference=inference, note=notes)
         heads = {"model": models, "against": bases, "method": method}
         tables.append(pd.DataFrame({**heads, "term": [names[key] for key in keys], **table}))
-    table = pd.concat(tables, ignore_index=True)
-    return table.sort_values(
+    table = pd.concat(tables).sort_values(
         "model", key=lambda names: names.map(self.models.index), kind="stable", ignore_index=True
     )
+    table.attrs = {"level": level, "scale": scale}
+    return table
+
+
+def _coefficients(term: Terms, likelihoods: Mapping[str, Likelihood]) -> Picked:
+    names, found = coefficient_names(term, likelihoods), list[tuple[Statistic, list[str]]]()
+    for model, likelihood in likelihoods.items():
+        keys = [column.key for column in likelihood.design.columns]
+        if own := [key for key in names if key in keys]:
+            found.append((Coefficients(model, [keys.index(key) for key in own]), own))
+    return names, found
+
+
+def _effects(term: Terms, likelihoods: Mapping[str, Likelihood], step: float, scale: str) -> Picked:
+    names: dict[str, str] = {}
+    found: list[tuple[Statistic, list[str]]] = []
+    every = (name for each in likelihoods.values() for name in effect_variables(each.design))
+    for given in (
+        [term] if isinstance(term, str) else dict.fromkeys(every if term is None else term)
+    ):
+        designs = [each.design for each in likelihoods.values()]
+        first = next(
+            (d for d in designs if given in d.variables or d.find(str(given))), designs[-1]
+        )
+        variable = variable_named(first, given)
+        for model, likelihood in likelihoods.items():
+            if variable in effect_variables(likelihood.design):
+                effect = Effect(likelihood, variable, step, scale)
+                found.append((Averaged(model, effect), effect.keys))
+                one_level = given != variable and given.endswith("]")
+                for key, name in zip(effect.keys, effect.terms, strict=True):
+                    if name == given or not one_level:
+                        names.setdefault(key, name)
+    if not names:
+        raise RegcompareError(f"term={term!r} has no averaged effect. Name a variable of the data.")
+    return names, found
 
 
 def infer(

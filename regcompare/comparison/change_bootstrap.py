@@ -24,8 +24,7 @@ from regcompare.errors import ConvergenceWarning, about, warn
 from regcompare.frequentist.estimate import Estimate, estimate
 from regcompare.parallel import thread_map
 from regcompare.results import Inference
-from regcompare.solve import Block
-from regcompare.solve.likelihood import Likelihood
+from regcompare.solve import Block, Likelihood
 
 MOST_ROWS = 5_000  # with more, or more cells in the widest design, the refits are linearised
 MOST_CELLS = 200_000
@@ -93,7 +92,7 @@ def _draw(
 ) -> np.ndarray:
     """Return (draws, numbers), in batches whose weights depend on the seed alone."""
     refits = {name: model.refit(rows) for name, model in models.items()}
-    maps = [each.reweighted(rows, models[each.model].anchor.beta) for each in plan.statistics]
+    maps = [each.reweighted(rows) for each in plan.statistics]
     step = min(_BATCH_CELLS // rows.size, _BATCH_DRAWS)
     total = rows.size if rows.freq is None else rows.freq.sum()
 

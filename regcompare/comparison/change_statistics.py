@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from regcompare.design import Rows
+from regcompare.results.effects import Effect
 
 FULL_LEVERAGE = 1 - 1e-10
 
@@ -41,10 +42,10 @@ class Statistic(Protocol):
     def expand(self, beta: np.ndarray) -> Expansion:
         """Return the numbers and their slopes at one vector of coefficients."""
 
-    def reweighted(self, rows: Rows, centre: np.ndarray) -> Reweighted:
+    def reweighted(self, rows: Rows) -> Reweighted:
         """Return the map from (draws, p) coefficients and (draws, rows) weights to (draws, q).
 
-        The weights stand in place of the frequency weights; `centre` is the estimate.
+        The weights stand in place of the frequency weights.
         """
 
 
@@ -73,8 +74,30 @@ class Coefficients:
     def expand(self, beta: np.ndarray) -> Expansion:
         return Expansion(beta[self.positions], np.eye(len(beta))[self.positions])
 
-    def reweighted(self, rows: Rows, centre: np.ndarray) -> Reweighted:
+    def reweighted(self, rows: Rows) -> Reweighted:
         return lambda beta, weights: beta[:, self.positions]
+
+
+@dataclass(frozen=True)
+class Averaged:
+    """A variable's effects, which also depend on the rows that they are averaged over."""
+
+    model: str
+    effect: Effect
+
+    def expand(self, beta: np.ndarray) -> Expansion:
+        effect, shares = self.effect, self.effect.contributions(beta)
+        return Expansion(effect.value(beta), effect.jacobian(beta), lambda rows, _: shares(rows))
+
+    def reweighted(self, rows: Rows) -> Reweighted:
+        effect, own = self.effect, self.effect.weights(rows)
+
+        def values(beta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            weights = weights * own
+            sums = np.einsum("di,dis->ds", weights, effect.means(rows, beta))
+            return effect.combine(sums / weights.sum(axis=1, keepdims=True))
+
+        return values
 
 
 def grams(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from regcompare.comparison.change_statistics import (
     Expansion,
     Plan,
     Reweighted,
+    Statistic,
     grams,
 )
 from regcompare.comparison.nesting import spans
@@ -95,7 +96,7 @@ def decompose(
             f"{listing(names.values())} must be in both {against!r} and {model!r} to have a change."
         )
     positions = [before.index(key) for key in keys]
-    statistics = [
+    statistics: list[Statistic] = [
         Coefficients(model, [after.index(key) for key in keys]),
         Coefficients(against, positions),
         Shares(model, larger.design, smaller, self.sample, positions, list(added.values())),
@@ -106,20 +107,25 @@ def decompose(
     rest = end - start - shares.sum(axis=1)
     C = np.concatenate([shares, rest[:, None]], axis=1).reshape(t * (g + 1), -1)
 
-    tables = []
-    for method, found, inference in infer(self, Plan(statistics, C), level):
+    terms, tables, ends = [names[key] for key in keys], [], {}
+    for method, found, inference in infer(self, Plan(statistics, np.r_[C, start, end]), level):
+        pairs = found.estimate[len(C) :].reshape(2, t).T.tolist()
+        ends[method] = dict(zip(terms, pairs, strict=True))
         pulled = method == "bayesian" and any(
             penalised(self.posteriors[x]) for x in (model, against)
         )
         last = _remainder(larger, smaller, pulled)
         heads = {
-            "term": np.repeat([names[key] for key in keys], g + 1),
+            "term": np.repeat(terms, g + 1),
             "covariate": [*added, last] * t,
             "method": method,
         }
-        table = pd.DataFrame({**heads, **found._asdict(), "inference": inference})
+        table = pd.DataFrame(found._asdict()).iloc[: len(C)]
+        table = pd.DataFrame({**heads, **table, "inference": inference})
         tables.append(table.dropna(subset="covariate").drop(columns=["statistic", "p_value"]))
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs = {"level": level, "against": against, "model": model, "ends": ends}  # to draw it
+    return table
 
 
 def _added_terms(larger: Design, smaller: Design) -> dict[str, list[int]]:
@@ -210,7 +216,7 @@ class Shares:
 
         return Expansion(jacobian @ beta, jacobian, direct)
 
-    def reweighted(self, rows: Rows, centre: np.ndarray) -> Reweighted:
+    def reweighted(self, rows: Rows) -> Reweighted:
         Z, X, w = self._block(rows)
 
         def shares(beta: np.ndarray, weights: np.ndarray) -> np.ndarray:
