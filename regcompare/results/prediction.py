@@ -91,9 +91,9 @@ def _by_row(
 
     def quietly(rows: Rows) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return compute(rows)
+            return compute(rows).reshape(count, -1)
 
-    blocks = map_blocks(quietly, new.rows, len(result.design.columns)) if new.rows.size else []
+    blocks: Any = map_blocks(quietly, new.rows, len(result.design.columns)) if new.rows.size else []
     return spread_out(np.hstack([np.empty((count, 0)), *blocks]), new)
 
 
