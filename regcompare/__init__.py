@@ -15,7 +15,13 @@ from regcompare.bayes.priors import (
     StudentT,
     Uniform,
 )
-from regcompare.comparison import Comparison, compare, nested
+from regcompare.comparison import (
+    Comparison,
+    SpecificationCurve,
+    compare,
+    nested,
+    specification_curve,
+)
 from regcompare.dag import DAG
 from regcompare.errors import (
     ConvergenceWarning,
@@ -26,6 +32,7 @@ from regcompare.errors import (
 )
 from regcompare.frequentist import Fit
 from regcompare.model import Model, glm, ols
+from regcompare.tables import Table
 
 __version__ = "0.1.0"
 
@@ -49,7 +56,9 @@ __all__ = [
     "Posterior",
     "RegcompareError",
     "RegcompareWarning",
+    "SpecificationCurve",
     "StudentT",
+    "Table",
     "Uniform",
     "compare",
     "datasets",
@@ -57,4 +66,5 @@ __all__ = [
     "nested",
     "ols",
     "plots",
+    "specification_curve",
 ]

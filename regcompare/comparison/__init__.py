@@ -2,5 +2,6 @@
 
 from regcompare.comparison.build import compare, nested
 from regcompare.comparison.comparison import Comparison
+from regcompare.comparison.specification import SpecificationCurve, specification_curve
 
-__all__ = ["Comparison", "compare", "nested"]
+__all__ = ["Comparison", "SpecificationCurve", "compare", "nested", "specification_curve"]

@@ -7,8 +7,10 @@ from typing import Any, Unpack
 from regcompare import bayes, frequentist
 from regcompare.bayes import Posterior, settle_seed
 from regcompare.bayes.joint import Priors, check_keys
+from regcompare.comparison.adjustment import adjustment_table
 from regcompare.comparison.comparison import Comparison
 from regcompare.comparison.terms import differing_meanings
+from regcompare.dag import DAG
 from regcompare.errors import RegcompareError, about, check_choice, warn
 from regcompare.frequentist import Fit
 from regcompare.model import Model, Options, build_models
@@ -58,6 +60,7 @@ def compare(
     draws: int = 4000,
     seed: int | None = None,
     rows: str = "common",
+    dag: DAG | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
     """Fit several models on the same rows, so that their coefficients can be compared.
@@ -81,6 +84,8 @@ def compare(
     rows : {"common", "each"}, default "common"
         With "each", every model keeps all its own complete rows. A coefficient can then move just
         because the sample did, so whatever needs one sample refuses.
+    dag : DAG, optional
+        A causal diagram. Each model is marked as a valid adjustment, or with why it is not.
 
     Examples
     --------
@@ -109,6 +114,9 @@ def compare(
             raise TypeError(f"unexpected keyword argument {unused[0]!r}")
         raise RegcompareError(f"{unused[0]}= applies to formulas, and these models are built.")
 
+    if dag is not None:  # refuse a diagram that does not fit before any long run
+        adjustment_table({name: entry.likelihood.design for name, entry in entries.items()}, dag)
+
     results = {name: entry for name, entry in entries.items() if isinstance(entry, Result)}
     open_models = {name: entry for name, entry in entries.items() if isinstance(entry, Model)}
     if results and method is not None:  # the other method is run on the same design
@@ -131,7 +139,7 @@ def compare(
 
         posteriors |= _run_each(wanted, posterior)
 
-    comparison = Comparison(list(entries), fits, posteriors)
+    comparison = Comparison(list(entries), fits, posteriors, dag)
     if rows == "common":
         comparison.check_one_sample()
     for note in dict.fromkeys(differing_meanings(comparison.designs).values()):

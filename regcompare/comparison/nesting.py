@@ -6,6 +6,7 @@ settle this: ``I(a + b)`` nests in ``a + b`` under a new name.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from regcompare.frequentist import Fit
 from regcompare.frequentist.hypotheses import Test
 from regcompare.solve import Likelihood, triangle_of
 from regcompare.solve.basis import make_basis
+
+if TYPE_CHECKING:
+    from regcompare.comparison.comparison import Comparison
 
 
 def common_sample(designs: Mapping[str, Design]) -> Sample:
@@ -125,8 +129,22 @@ def nested_test(larger: Fit, smaller: Fit, sample: Sample) -> Test:
     return Test.of(max(gain, 0.0), df, larger.df_test)
 
 
-def anova_table(fits: Mapping[str, Fit], sample: Sample) -> pd.DataFrame:
-    likelihoods = {name: fit.likelihood for name, fit in fits.items()}
+def anova(self: "Comparison") -> pd.DataFrame:
+    """Test each model against the latest earlier one whose columns it spans.
+
+    The test is F for gaussian and gamma, the likelihood ratio for other families, and Wald's with
+    robust errors. A model in which no earlier one nests gets NaN.
+
+    Returns
+    -------
+    DataFrame
+        ``model, against, statistic, df, p_value``, for each model after the first.
+    """
+    if len(self.fits) < len(self.models):
+        raise RegcompareError(
+            "anova() needs frequentist fits: pass method='both', or use loo() on posteriors."
+        )
+    fits, likelihoods, sample = self.fits, self.likelihoods, self.sample
     check_same_outcome(likelihoods)
     rows = []
     for name, against in predecessors(likelihoods, sample).items():

@@ -6,6 +6,8 @@ from typing import Any
 
 from regcompare.design import Design
 from regcompare.errors import RegcompareError, listing
+from regcompare.results.effects import Effect, effect_variables
+from regcompare.results.variables import variable_named
 from regcompare.solve import Likelihood
 
 Terms = str | Sequence[str] | None
@@ -47,6 +49,30 @@ def select(terms: Terms, likelihoods: Mapping[str, Likelihood]) -> dict[str, str
     if not picked:
         raise RegcompareError("terms= is empty. Name a term, or leave it out for all of them.")
     return picked
+
+
+def select_effects(
+    terms: Terms, likelihoods: Mapping[str, Likelihood], step: float, scale: str
+) -> tuple[dict[str, str], dict[str, list[Effect]]]:
+    """Return the key and name of each averaged effect that `terms` picks, and each model's."""
+    designs = [each.design for each in likelihoods.values()]
+    if terms is None:
+        terms = [name for design in designs for name in effect_variables(design)]
+    names: dict[str, str] = {}
+    effects: dict[str, dict[str, Effect]] = {model: {} for model in likelihoods}
+    for term in [terms] if isinstance(terms, str) else dict.fromkeys(terms):
+        home = next((d for d in designs if term in d.variables or d.find(str(term))), designs[-1])
+        variable = variable_named(home, term)
+        one_level = term != variable and term.endswith("]")
+        for model, likelihood in likelihoods.items():
+            if variable in effect_variables(likelihood.design):
+                effect = effects[model][variable] = Effect(likelihood, variable, step, scale)
+                for key, name in zip(effect.keys, effect.terms, strict=True):
+                    if name == term or not one_level:
+                        names.setdefault(key, name)
+    if not names:
+        raise RegcompareError(f"{terms!r} has no averaged effect. Name a variable of the data.")
+    return names, {model: list(own.values()) for model, own in effects.items()}
 
 
 def differing_meanings(designs: Mapping[str, Design]) -> dict[str, str]:

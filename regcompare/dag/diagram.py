@@ -72,7 +72,7 @@ class DAG:
     @property
     def unobserved(self) -> list[str]:
         """The variables that cannot be adjusted for."""
-        return self._marked("unobserved")
+        return self.marked("unobserved")
 
     def adjustment_sets(
         self, exposure: str | None = None, outcome: str | None = None, *, effect: str = "total"
@@ -188,7 +188,7 @@ class DAG:
 
     __repr__ = __str__
 
-    def _marked(self, role: str) -> list[str]:
+    def marked(self, role: str) -> list[str]:
         return list(nx.get_node_attributes(self._graph, role))
 
     def _known(self, names: Iterable[str]) -> list[str]:
@@ -205,7 +205,7 @@ class DAG:
         return names
 
     def _chosen(self, role: str, names: Iterable[str] | None) -> list[str]:
-        return self._marked(role) if names is None else self._known(names)
+        return self.marked(role) if names is None else self._known(names)
 
     def _end(self, role: str, name: str | None) -> str:
         names = self._chosen(role, name)

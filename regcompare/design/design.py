@@ -132,7 +132,7 @@ class Design:
             if name not in frame.columns:
                 raise Scope(list(frame.columns), None).unknown(name, " The new rows need it.")
         for factor in self.factors.values():
-            _check_row_by_row(factor, sample)
+            check_row_by_row(factor, sample)
 
         read = [*self.variables, *names.values()]
         whole = read_raw(frame, read)
@@ -156,7 +156,8 @@ def _spelling(name: str) -> list[str]:
     return sorted(name.replace(".0]", "]").split(":"))
 
 
-def _check_row_by_row(factor: Factor, sample: Sample) -> None:
+def check_row_by_row(factor: Factor, sample: Sample) -> None:
+    """Refuse to evaluate on other rows a factor such as ``x - x.mean()``."""
     x = factor.expression
     if ("row by row", x.key) not in sample.memo:
         sample.memo["row by row", x.key] = is_row_by_row(

@@ -17,6 +17,7 @@ from regcompare.design import frames
 from regcompare.design.factors import Factor, Raw, survey_factor
 from regcompare.design.plan import Plan, RowOptions, read_raw, row_options, snapshot
 from regcompare.design.rows import Column, Rows
+from regcompare.design.totals import check_no_total_row
 from regcompare.parallel import thread_map
 
 S = TypeVar("S")
@@ -126,6 +127,7 @@ def draw_sample(
     whole = read_raw(frame, plan.columns, series)
     kept, counts = plan.choose(whole)
     plan.report(counts, int(kept.sum()), len(kept))
+    check_no_total_row(whole, kept)
 
     raw = snapshot(whole, kept)
     per_row = row_options(raw, plan.options)

@@ -163,6 +163,7 @@ def saved(frame, **options):
         (lambda d: saved(pd.concat([d, pd.DataFrame([d.columns], columns=d.columns)])), "repeated"),
         (lambda d: d.rename(columns=str.upper), "Did you mean 'SAT'"),
         (lambda d: pd.concat([d, d.expend], axis=1), "2 columns called 'expend'"),
+        (lambda d: pd.concat([d, d.sum().to_frame("all").T]), "index 'all' holds the sums"),
         (lambda d: d.iloc[:0], "No rows"),
         (lambda d: d.assign(expend=np.nan), r"No rows.*expend \(50\)"),
         (lambda d: d.to_numpy(), "not ndarray"),
