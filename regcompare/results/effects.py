@@ -15,9 +15,10 @@ import numpy as np
 import pandas as pd
 
 from regcompare.design import Column, Design, Rows
-from regcompare.design.design import _check_row_by_row
+from regcompare.design.design import check_row_by_row
 from regcompare.design.factors import Raw
-from regcompare.design.sample import BLOCK_CELLS, add_tuples, row_options
+from regcompare.design.plan import row_options
+from regcompare.design.sample import BLOCK_CELLS, add_tuples
 from regcompare.errors import RegcompareError, about, check_choice
 from regcompare.parallel import thread_map
 from regcompare.results.quantity import check_level, difference
@@ -72,7 +73,7 @@ class Effect:
             )
         self.factors = {k: f for k, f in design.factors.items() if name in f.expression.columns}
         for factor in self.factors.values():
-            _check_row_by_row(factor, sample)
+            check_row_by_row(factor, sample)
         self.offsets = {o: c for o, c in sample.options.items() if o in ("offset", "exposure")}
 
         raw, two = sample.raw.columns[name], two_values(sample.raw.columns[name])
@@ -153,12 +154,12 @@ class Effect:
         w = self.design.response(rows)[1] if counted else None
         return np.ones(rows.size) if w is None else w
 
-    def means(self, rows: Rows, beta: np.ndarray) -> np.ndarray:
-        """Return a block's (..., rows, settings) predicted means."""
+    def means(self, rows: Rows, beta: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+        """Return the (..., rows, settings) predicted means of a block, or of rows at `places`."""
         inverse = self.family.link.inverse
         found = [
             inverse((beta * row) @ X.T + offset)
-            for X, offset, multipliers in self._settings(rows)
+            for X, offset, multipliers in self._settings(rows, places)
             for row in multipliers
         ]
         return np.stack(found, axis=-1)

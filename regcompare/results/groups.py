@@ -34,7 +34,9 @@ MAX_GROUPS, MAX_PAIRED_GROUPS = 2000, 100
 Factors = str | Sequence[str]
 
 
-def marginal_means(design: Design, factors: Factors, most: int) -> tuple[Linear, list[str]]:
+def marginal_means(
+    design: Design, factors: Factors, most: int = MAX_GROUPS
+) -> tuple[Linear, list[str]]:
     """Return the linear predictor of each group, the last factor varying fastest, and its name."""
     sample, weights = design.sample, population(design.sample)
     listed = factors if isinstance(factors, list | tuple) else [factors]
@@ -100,7 +102,7 @@ def group_means(
     """
     check_choice("scale", scale, ("response", "link"))
     level, link = check_level(level), self.family.link
-    quantity, names = marginal_means(self.design, factor, MAX_GROUPS)
+    quantity, names = marginal_means(self.design, factor)
     transform = None if scale == "link" or link.name == "identity" else link.inverse
     return self.infer(quantity, level, transform).table(names, level)
 

@@ -88,6 +88,7 @@ def _by_row(
     result: "Result", new: NewRows, compute: Callable[[Rows], np.ndarray], count: int
 ) -> np.ndarray:
     """Return `count` values for each row, with NaN for the incomplete ones."""
+    result.warn_if_unconverged()
 
     def quietly(rows: Rows) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -59,6 +59,9 @@ class Result(ABC):
     def notes(self) -> list[str]:
         """Return what a reader of this result must be told."""
 
+    def warn_if_unconverged(self) -> None:  # noqa: B027
+        """Warn that these numbers must not be reported. Only a posterior can be in that state."""
+
     def infer_coefficients(self, level: float) -> Inference:
         return self.infer(Linear(np.eye(len(self.design.columns))), level)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from regcompare.design import Design, Rows, frames
 from regcompare.design.design import NewRows
-from regcompare.design.sample import map_blocks, read_raw, snapshot
+from regcompare.design.plan import read_raw, snapshot
+from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError, listing
 from regcompare.families import Family
 from regcompare.families.family import Extra
@@ -77,8 +78,7 @@ def _trials(design: Design, newdata: Any, new: NewRows) -> np.ndarray:
             f"An observation's spread depends on its trials, so the new rows need the columns "
             f"{listing(names)}. Or give one number of trials for all of them, as in weights=10."
         )
-    whole = read_raw({name: frames.column_of(frame, name) for name in names}, frame.index)
-    raw = snapshot(whole, new.complete)
+    raw = snapshot(read_raw(frame, names), new.complete)
     return np.sum([design.sample.factors[y.key].evaluate(raw) for y in design.formula.outcome], 0)
 
 
@@ -155,6 +155,7 @@ def simulate(
         On the scale of `predict`, so a binomial with trials gives proportions. A row that
         `predict` leaves NaN is NaN.
     """
+    self.warn_if_unconverged()
     new = observed_rows(self, newdata, weights)
     rows = None if newdata is None and weights is None else new.rows
     if isinstance(draws, Integral) and int(draws) * len(new.index) > MAX_CELLS:
