@@ -112,7 +112,6 @@ def table(
     """
     check_choice("layout", layout, _USUAL)
     check_choice("uncertainty", uncertainty, ("interval", "se"))
-    check_choice("method", method, ("both", "frequentist", "bayesian"))
     check_choice("stack", stack, (None, True, False))
     check_choice("stars", stars, (False, True))
     check_choice("p_values", p_values, (False, True))
@@ -149,7 +148,7 @@ def table(
         notes=tuple(clean(text) for text in (note, cells.legend()) if text),
         stack=stack,
     )
-    return Table(grid, found[_TIDY.split()].reset_index(drop=True))
+    return Table(grid, found[_TIDY.split()].reset_index(drop=True), cells.quantity)
 
 
 def _title(cmp: Comparison, labels: Labels | None) -> str:
@@ -178,7 +177,7 @@ def _statistics(
     found = {}
     for name in names:
         (heading, places), values = _STATISTICS[name], glance[name].to_numpy(float)
-        places = decimals(values, np.nan, np.nan) + 1 if places is None else places
+        places = decimals(values, values, values) + 1 if places is None else places
         if not np.isnan(values).all():
             found[heading] = [number(value, places) for value in values]
     return found

@@ -19,13 +19,14 @@ def text(grid: Grid) -> str:
         [textwrap.fill(line, ROOM, subsequent_indent="  ") for line in paragraphs if line]
         for paragraphs in ((grid.title, grid.spanner), grid.notes)
     )
-    return "\n".join([*above, table, *below])
+    # Redirected output on Windows cannot encode a true minus sign.
+    return "\n".join([*above, table.replace("−", "-"), *below])
 
 
 def _ruled(grid: Grid) -> str:
     blocks = grid.wrapped()
     lines = _tabulate(grid, [line for block in blocks for line in block], "plain").split("\n")
-    rule, rest = "─" * max(map(len, lines)), iter(lines)
+    rule, rest = "-" * max(map(len, lines)), iter(lines)
     return "\n".join([*(x for block in blocks for x in (rule, *islice(rest, len(block)))), rule])
 
 

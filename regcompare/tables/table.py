@@ -18,10 +18,13 @@ class Table:
     ----------
     estimates : DataFrame
         The unrounded numbers behind the cells, with the columns of `Comparison.tidy`.
+    quantity : str
+        What they are, such as "Odds ratio".
     """
 
     grid: Grid
     estimates: pd.DataFrame
+    quantity: str = "Estimate"
 
     @property
     def notes(self) -> list[str]:
