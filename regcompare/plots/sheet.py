@@ -1,0 +1,375 @@
+"""The page under every picture but the forest plot: its panels and the words round them.
+
+A picture opens a `Sheet`, draws in its panels and calls `finish`. The title, the legend and the
+note are measured and the figure grows to hold them, so they never squeeze or cover the data.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from regcompare.errors import RegcompareError
+from regcompare.files import PathLike
+from regcompare.labels import Labels, label, model_label
+from regcompare.plots import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+    from regcompare.results import Result
+
+MOST_PANELS = 36
+DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))
+GUIDE: dict[str, Any] = {"color": canvas.MUTED, "linewidth": 0.7, "linestyle": (0, (4, 3))}
+_MARGIN = 5.0  # points
+
+
+class Look(TypedDict, total=False):
+    """The options that every picture takes.
+
+    Attributes
+    ----------
+    ax : Axes, or one for each panel
+        Where to draw. Left out, a new figure.
+    path : str or Path
+        Save as PDF, SVG, PNG or TIFF.
+    labels : mapping
+        Your own words for variables, terms, levels and models, as in the forest plot.
+    title, note : str
+        Text above and below. The note replaces the picture's own; ``note=""`` removes it.
+    xlim, ylim : (low, high)
+        The ends of the axes.
+    width : str or float
+        "single", "onehalf", "double", a length such as "120mm", or inches.
+    dpi : float
+        The resolution of a PNG or TIFF, and of dense points in a PDF. The default is 300.
+    """
+
+    ax: Any
+    path: PathLike | None
+    labels: Labels | None
+    title: str | None
+    note: str | None
+    xlim: tuple[float, float] | None
+    ylim: tuple[float, float] | None
+    width: str | float | None
+    dpi: float
+
+
+def check_look(look: Look) -> None:
+    """Refuse bad options before any work is done."""
+    for name in look.keys() - Look.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    canvas.check_path(look.get("path"), dpi=look.get("dpi", 300))
+    label("", look.get("labels"))
+    for name in ("xlim", "ylim"):
+        if (given := look.get(name)) is None:
+            continue
+        ends = np.asarray(given)
+        numbers = ends.shape == (2,) and ends.dtype.kind in "fiu" and np.isfinite(ends).all()
+        if not numbers or ends[0] == ends[1]:
+            raise RegcompareError(f"{name}={given!r} must be two different numbers: (low, high).")
+
+
+def colour(i: int) -> str:
+    return canvas.PALETTE[i % len(canvas.PALETTE)]
+
+
+def stroke(i: int) -> dict[str, Any]:
+    """Return the i-th line style, which differs from its neighbours in grey too."""
+    return {"color": colour(i), "linestyle": DASHES[i % len(DASHES)], "linewidth": 1.6}
+
+
+def dots(count: int, i: int | None = None) -> dict[str, Any]:
+    """Return the style of group i's points, smaller and fainter the more there are in all."""
+    return {
+        "color": canvas.MUTED if i is None else colour(i),
+        "marker": "o" if i is None else "os^DvPX*"[i % 8],
+        "s": float(np.clip(130 / math.sqrt(max(count, 1)), 3, 16)),
+        "alpha": float(np.clip(12 / math.sqrt(max(count, 1)), 0.25, 0.7)),
+        "linewidths": 0,
+        "rasterized": count > 1000,
+    }
+
+
+class Sheet:
+    """`count` panels of about `size` inches each, in rows of at most `columns`.
+
+    A narrow ``width=`` puts fewer panels in a row, unless the grid is `fixed`. With `rows`, the
+    panels list names downwards, so their height does not follow the width.
+    """
+
+    def __init__(
+        self,
+        look: Look,
+        count: int = 1,
+        size: tuple[float, float] | None = None,
+        *,
+        columns: int = 3,
+        fixed: bool = False,
+        rows: bool = False,
+        most: int = MOST_PANELS,
+        **options: Any,
+    ) -> None:
+        from matplotlib import rcParams
+
+        from regcompare.plots.forest_page import Font
+
+        check_look(look)
+        if count > most:
+            raise RegcompareError(
+                f"That would be {count:,} panels, and the limit is {most}. Name fewer."
+            )
+        self.look, self.labels = look, look.get("labels")
+        self.keys: dict[str, Any] = {}
+        self.notes: list[str] = []
+        self.own = look.get("ax") is None
+        size = size or ((4.8, 3.3) if count == 1 else (3.3, 2.8) if count == 2 else (2.5, 2.2))
+        if self.own:
+            self._open(count, size, columns, fixed, rows, options)
+        else:
+            self._adopt(count)
+        points = 9 * math.sqrt(self.room[0] / (72 * size[0]))
+        self.font = Font(tuple(rcParams["font.family"]), float(np.clip(points, 6, 9)))
+        for ax in self.axes if self.own else ():
+            if ax.name != "3d":
+                ax.spines[["top", "right"]].set_visible(False)
+            ax.tick_params(labelsize=self.font.size - 1, length=2.5)
+
+    def _open(
+        self,
+        count: int,
+        size: tuple[float, float],
+        columns: int,
+        fixed: bool,
+        tall: bool,
+        options: Any,
+    ) -> None:
+        given = self.look.get("width")
+        width = None if given is None else canvas.inches(given)
+        if width is not None and not fixed:
+            columns = min(columns, max(int(width / (0.65 * size[0])), 1))
+        rows = math.ceil(count / columns)
+        self.columns = columns = columns if fixed else math.ceil(count / rows)
+        across = size[0] if width is None else width / columns
+        down = size[1] * (1.0 if tall else max(across / size[0], 0.0 if fixed else 0.8))
+        self.figure: Any = canvas.figure((columns * across, rows * down))
+        grid = self.figure.subplots(rows, columns, squeeze=False, **options).ravel()
+        for spare in grid[count:]:
+            spare.remove()
+        self.axes: list[Any] = list(grid[:count])
+        for ax in self.axes[-columns:] if count % columns else ():
+            ax.tick_params(labelbottom=True)
+        self.room = (72 * across, 72 * down)
+
+    def _adopt(self, count: int) -> None:
+        self.axes = list(np.ravel(np.array(self.look["ax"], dtype=object)))
+        if len(self.axes) != count or not all(hasattr(ax, "xaxis") for ax in self.axes):
+            raise RegcompareError(
+                f"This picture has {count} panel{'s' * (count > 1)}, so ax= takes {count} "
+                "Matplotlib Axes. Leave it out for a new figure."
+            )
+        first = canvas.axes(self.axes[0], width=self.look.get("width"))
+        self.figure, self.columns = first.figure, 0
+        self.room = tuple(1.2 * 72 / self.figure.dpi * first.bbox.size)
+
+    def name(self, name: str) -> str:
+        """Return a variable, term or column in the reader's words."""
+        return label(name, self.labels)
+
+    def level(self, variable: str, value: Any) -> str:
+        """Return one value of a variable in the reader's words."""
+        renamed = (self.labels or {}).get(variable)
+        if isinstance(renamed, Mapping):
+            for key, text in renamed.items():
+                if key == value or str(key) == str(value):
+                    return str(text)
+        return short(value) if isinstance(value, float | np.floating) else str(value)
+
+    def model(self, name: str) -> str:
+        return model_label(name, self.labels)
+
+    def text(self, **changes: Any) -> dict[str, Any]:
+        """Return the style of small text inside a panel."""
+        return self.font.style(**{"fontsize": self.font.size - 1.5, **changes})
+
+    def describe(self, ax: Axes, x: str = "", y: str = "", title: str = "") -> None:
+        """Label a panel. Of panels that share an axis, only the outer ones repeat its label."""
+        at, (across, down) = self.axes.index(ax), self.room
+        if self.own and len(ax.get_shared_x_axes().get_siblings(ax)) == len(self.axes):
+            x = x if at >= len(self.axes) - self.columns else ""
+        if self.own and len(ax.get_shared_y_axes().get_siblings(ax)) == len(self.axes):
+            y = "" if at % self.columns else y
+        ax.set_xlabel(self.font.wrap(x, 0.8 * across), **self.font.style())
+        ax.set_ylabel(self.font.wrap(y, 0.8 * down), **self.font.style())
+        if title:
+            ax.set_title(self.font.wrap(title, 0.8 * across), **self.font.style())
+
+    def categories(
+        self, axis: Any, names: Sequence[str], slot: float | None = None, lines: int = 2
+    ) -> None:
+        """Put names at 0, 1, 2... Along x they wrap into a `slot` of points, or stand on end.
+
+        Otherwise a name that is too long for so many `lines` is cut short.
+        """
+        font, style = self.font, self.font.style(fontsize=self.font.size - 1)
+        slot = slot or 0.8 * self.room[0] / len(names)
+        words = [word for name in names for word in name.split(" ")]
+        if axis.axis_name == "x" and max(map(font.width, words)) <= slot:
+            names = [font.wrap(name, slot) for name in names]
+        else:
+            wrapped = [font.wrap(name, 0.45 * self.room[0]).split("\n") for name in names]
+            names = ["\n".join(each[:lines]) + "…" * (len(each) > lines) for each in wrapped]
+            style["rotation"] = 90 * (axis.axis_name == "x")
+        axis.set_ticks(range(len(names)), names, **style)
+        ends = (-0.6, len(names) - 0.4)
+        axis.axes.set(**{"xlim": ends} if axis.axis_name == "x" else {"ylim": ends[::-1]})
+
+    def colour_bar(self, mapped: Any, ax: Axes, name: str, **options: Any) -> None:
+        bar = self.figure.colorbar(mapped, ax=ax, aspect=25, **options)
+        bar.set_label(self.font.wrap(name, 0.7 * self.room[1]), **self.font.style())
+        bar.ax.tick_params(labelsize=self.font.size - 1, length=2)
+        bar.outline.set_visible(False)
+
+    def marker(self, style: Mapping[str, Any], area: float = 20) -> Artist:
+        """Return a legend's likeness of `dots`, which is never as faint as they can be."""
+        from matplotlib.lines import Line2D
+
+        look = {"color": style["color"], "marker": style["marker"], "markeredgewidth": 0}
+        return Line2D([], [], linestyle="", markersize=math.sqrt(area), alpha=0.7, **look)
+
+    def key(self, name: str, handle: Artist) -> None:
+        """Add an entry to the legend. Marks of different kinds under one name share an entry."""
+        kind = type(handle), getattr(handle, "get_marker", str)()
+        self.keys.setdefault(name, {}).setdefault(kind, handle)
+
+    def say(self, sentence: str) -> None:
+        """Add a sentence to the note, once."""
+        if sentence and sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def caution(self, results: Mapping[str, Result]) -> None:
+        """Note what a reader of these results must be told, without the advice."""
+        for name, result in results.items():
+            for note in result.notes():
+                sentence = note.split(". ")[0].removesuffix(".") + "."
+                shared = all(note in other.notes() for other in results.values())
+                self.say(sentence if shared else f"{self.model(name)}: {sentence}")
+
+    def finish(self) -> Any:
+        """Add the words, save, and return the Axes, or the Figure if there are several panels."""
+        for ax in self.axes:
+            ax.set(
+                **{k: v for k, v in self.look.items() if k in ("xlim", "ylim") and v is not None}
+            )
+            self._plain_ticks(ax)
+        title, note = self.look.get("title"), self.look.get("note")
+        note = " ".join(self.notes) if note is None else str(note)
+        (self._surround if self.own else self._attach)("" if title is None else str(title), note)
+        canvas.save(self.figure, self.look.get("path"), dpi=self.look.get("dpi", 300))
+        return self.axes[0] if len(self.axes) == 1 else self.figure
+
+    def _plain_ticks(self, ax: Any) -> None:
+        """Write numbers out, and only as many as fit."""
+        from matplotlib import ticker
+
+        for axis in (ax.xaxis, ax.yaxis):
+            low, high = sorted(ax.get_xlim() if axis is ax.xaxis else ax.get_ylim())
+            locator = axis.get_major_locator()
+            if axis.get_scale() == "log":
+                decades = math.log10(high / low)
+                subs = (1, 2, 5) if decades < 2.2 else (1,)
+                locator = ticker.LogLocator(subs=subs, numticks=max(int(self.room[0] / 40), 3))
+                axis.set_major_locator(locator if decades > 0.9 else ticker.MaxNLocator(4))
+                axis.set_major_formatter(lambda value, _: short(value))
+                axis.set_minor_locator(ticker.NullLocator())
+            elif isinstance(formatter := axis.get_major_formatter(), ticker.ScalarFormatter):
+                formatter.set_useOffset(False)
+                axis.get_offset_text().set_fontsize(self.font.size - 1)
+                if axis is ax.xaxis and isinstance(locator, ticker.AutoLocator):
+                    longest = max(map(self.font.width, formatter.format_ticks(locator())))
+                    fitting = 0.7 * self.room[0] / (longest + self.font.size)
+                    locator.set_params(nbins=int(np.clip(fitting, 2, 7)))
+
+    def _legend(self, parent: Any, across: float, **options: Any) -> Any:
+        font = self.font
+        names = [font.wrap(name, across - 5 * font.size) for name in self.keys]
+        each = max(map(font.width, names)) + 3 * font.size
+        rows = math.ceil(len(names) / max(int(across / each), 1))
+        options = {"ncols": math.ceil(len(names) / rows), "columnspacing": 1.2, **options}
+        options |= {"fontsize": font.size - 1, "handletextpad": 0.5, "handlelength": 2.2}
+        handles: Any = [tuple(each.values()) for each in self.keys.values()]
+        return canvas.legend(parent, handles, names, **options)
+
+    def _surround(self, title: str, note: str) -> None:
+        """Stack the title and the legend above the panels and the note below, in added height."""
+        figure, font = self.figure, self.font
+        across, down = 72 * figure.get_size_inches()
+        inside, above = across - 2 * _MARGIN, []
+        if title:
+            style = font.style(bold=True, fontsize=font.size + 1, va="top")
+            above.append(figure.text(0, 0, font.wrap(title, inside / 1.2, True), **style))
+        if self.keys:
+            above.append(self._legend(figure, inside, loc="upper center", borderaxespad=0))
+        style = self.text(color=canvas.MUTED, va="bottom")
+        wrapped = font.wrap(note, inside * font.size / style["fontsize"] / 1.03)
+        below = [figure.text(0, 0, wrapped, **style)] if note else []
+        tops, bottoms = (
+            [72 / figure.dpi * each.get_window_extent().height + _MARGIN for each in side]
+            for side in (above, below)
+        )
+        whole = down + sum(tops) + sum(bottoms)
+        figure.set_size_inches(across / 72, whole / 72)
+        for i, each in enumerate(above):
+            y = 1 - (sum(tops[:i]) + _MARGIN) / whole
+            if each in figure.legends:
+                each.set_bbox_to_anchor((0.5, y))
+            else:
+                each.set_position((_MARGIN / across, y))
+        for each in below:
+            each.set_position((_MARGIN / across, _MARGIN / whole))
+        figure.set_layout_engine("constrained", rect=(0, sum(bottoms) / whole, 1, down / whole))
+
+    def _attach(self, title: str, note: str) -> None:
+        """Keep the words with the user's Axes, as the rest of the figure is not ours."""
+        first, last, across = self.axes[0], self.axes[-1], self.room[0] / 1.2
+        if title:
+            lines = [self.font.wrap(title, across), first.get_title()]
+            first.set_title("\n".join(filter(None, lines)), **self.font.style())
+        if self.keys:
+            self._legend(first, across, ncols=1)
+        if note:
+            last.annotate(
+                self.font.wrap(note, across),
+                (0, 0),
+                (0, -_MARGIN),
+                ("axes fraction", last.xaxis.label),
+                "offset points",
+                **self.text(color=canvas.MUTED, va="top"),
+            )
+
+
+def short(value: Any) -> str:
+    """Write a number to three figures, or a whole one in full.
+
+    >>> [short(x) for x in (2007.0, -0.04321, 1234.56, 25000, 3e-17)]
+    ['2007', '−0.0432', '1235', '25,000', '3e−17']
+    """
+    size = abs(value)
+    text = f"{value:,.0f}" if size >= 1e4 else f"{value:.0f}" if size >= 100 else f"{value:z.3g}"
+    return (f"{value:.3g}" if size >= 1e12 else text).replace("-", "−")
+
+
+def percents(levels: Sequence[float]) -> str:
+    """Write levels for a note.
+
+    >>> percents([0.9, 0.5, 0.1])
+    '10%, 50% and 90%'
+    """
+    *first, last = [f"{100 * level:g}%" for level in sorted(levels)]
+    return f"{', '.join(first)} and {last}" if first else last
