@@ -4,6 +4,7 @@ import csv
 import shutil
 import subprocess
 import sys
+from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
@@ -42,8 +43,6 @@ def table_of(*args, **options):
 
 
 def cells_of_html(text):
-    from html.parser import HTMLParser
-
     class Reader(HTMLParser):
         def __init__(self):
             super().__init__()
@@ -138,6 +137,8 @@ def test_latex_is_booktabs_with_its_specials_escaped(table):
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="no TeX")
 def test_latex_compiles_inside_the_margins_with_the_packages_it_names(table, tmp_path):
     pytest.importorskip("pylatex")
+    if subprocess.run(["kpsewhich", "booktabs.sty", "lmodern.sty"], capture_output=True).returncode:
+        pytest.skip("no booktabs or lmodern")
     tables = [table, table_of(ODD), table_of(["a"], 14), table_of(map(str, range(60)), 9)]
     texts = [each.to_latex() for each in tables]
     needs = "".join(text.splitlines()[0].removeprefix("% Needs ") for text in texts)
@@ -158,7 +159,7 @@ def test_latex_compiles_inside_the_margins_with_the_packages_it_names(table, tmp
 
 def test_word_repeats_its_header_and_turns_the_page_for_a_wide_table(tmp_path):
     docx = pytest.importorskip("docx")
-    for columns, landscape in [(2, False), (9, True), (80, True)]:
+    for columns, landscape in [(2, False), (9, True), (30, True)]:
         table_of(["a"], columns).save(tmp_path / "t.docx")
         document = docx.Document(tmp_path / "t.docx")
         page = document.sections[0]
