@@ -44,8 +44,10 @@ class Spread:
         """Return the least SD at which a pilot row is not normal, or the largest of all."""
         (eta, sd), draws = self.moments(pilot), pilot.value(self.beta)
         z, mu = (draws - eta) / sd, self.inverse(draws)
-        squares = z * z
-        fine = (np.abs((squares * z).mean(axis=0)) < 0.2) & (np.abs(squares.var(axis=0) - 2) < 0.5)
+        # Skewness and excess kurtosis, against what chance gives the worst of so many rows.
+        squares, chance = z * z, np.sqrt(6 / len(draws))
+        fine = np.abs((squares * z).mean(axis=0)) < 7 * chance
+        fine &= np.abs(squares.var(axis=0) - 2) < 24 * chance
         fine &= np.abs(self._normal_mean(eta, sd) - mu.mean(axis=0)) < 0.01 * mu.std(axis=0)
         return float(sd[~fine & (sd > 0)].min(initial=np.inf).clip(max=1.01 * sd.max())) * 0.999
 
