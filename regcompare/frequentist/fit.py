@@ -16,6 +16,7 @@ from regcompare.frequentist import (
     influence,
     partition,
     refit,
+    sensitivity,
     summary,
 )
 from regcompare.frequentist.cautions import cautions
@@ -311,6 +312,8 @@ class Fit(Result):
     variance_partition = partition.variance_partition
     influence = influence.influence
     check = checks.check
+    sensitivity_bounds = sensitivity.sensitivity_bounds
+    sensitivity = sensitivity.sensitivity
 
     def to_statsmodels(self) -> Any:
         """Return a statsmodels OLS, WLS or GLM result with these estimates and this covariance.

@@ -9,7 +9,7 @@ from scipy import special
 
 from regcompare.design import Rows
 from regcompare.design.sample import map_blocks
-from regcompare.frequentist.covariance import leverages
+from regcompare.frequentist.covariance import FULL_LEVERAGE, leverages
 from regcompare.frequentist.estimate import Estimate, is_joint
 from regcompare.solve import Block
 from regcompare.solve.likelihood import gram
@@ -18,8 +18,6 @@ from regcompare.solve.triangle import product
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
-
-_FULL_LEVERAGE = 1 - 1e-10
 
 
 class Fitted(NamedTuple):
@@ -123,7 +121,7 @@ def _measures(
 ) -> dict[str, np.ndarray]:
     at, basis = fitted_block(found, rows), fit.likelihood.basis
     block, h = at.block, leverages(found, at.block)
-    left = np.where(h > _FULL_LEVERAGE, np.nan, 1 - h)
+    left = np.where(h > FULL_LEVERAGE, np.nan, 1 - h)
     residual = block.y - at.mu
     with np.errstate(all="ignore"):
         # Signed like eta, which falls as the mean rises under the inverse link.

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
 
 _MAX_REFITS = 40
+_MAX_WASTED = 60  # Newton steps in refits that find no maximum
 
 
 def profile_limits(fit: "Fit", level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -56,9 +57,13 @@ def _reach(fit: "Fit", step: np.ndarray, others: np.ndarray, target: float) -> f
     """Return how many `step`s take the root of the profile deviance to `target`."""
     found, likelihood = fit.estimate, fit.likelihood
     inner, inner_point, outer, t = 0.0, found.point, np.inf, target
+    wasted = 0
     for _ in range(_MAX_REFITS):
         best = maximise_along(likelihood, inner_point + (t - inner) * step, others, found.scale)
         guess, root = np.nan, np.inf
+        wasted += 0 if best.converged else best.steps
+        if wasted > _MAX_WASTED:
+            return np.nan
         if best.converged and _possible(fit, best.point):
             value, gradient, _ = likelihood.evaluate(best.point)
             root = np.sqrt(max(2 * (found.value - value) / found.scale, 0.0))

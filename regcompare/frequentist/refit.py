@@ -11,11 +11,13 @@ from regcompare.design.rows import INTERCEPT
 from regcompare.errors import RegcompareError, about, listing
 from regcompare.frequentist.estimate import estimate, is_joint
 from regcompare.solve import Likelihood, Optimum, maximise
-from regcompare.solve.maximum import fit_mean
+from regcompare.solve.maximum import extra_reach, fit_mean
 from regcompare.solve.newton import Derivatives
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
+
+_NORMAL_LOG_NU = np.log(1e5)  # beyond this, the likelihood is flat in nu but for rounding
 
 
 def maximise_along(
@@ -25,16 +27,23 @@ def maximise_along(
 
     `scale` is the dispersion, which gives the log likelihood its units.
     """
+    extras = len(origin) - likelihood.basis.rank
+    has_nu = likelihood.family.name == "student_t" and extras == len(likelihood.extra_names)
 
     def objective(steps: np.ndarray) -> Derivatives:
-        value, gradient, curvature = likelihood.evaluate(origin + directions @ steps)
+        point = origin + directions @ steps
+        value, gradient, curvature = likelihood.evaluate(point)
+        if has_nu and point[-1] > _NORMAL_LOG_NU:
+            gradient[-1] = curvature[-1] = curvature[:, -1] = 0.0
         with np.errstate(all="ignore"):  # a trial step may overflow, and is then halved
             return value, gradient @ directions, directions.T @ curvature @ directions
 
     if not directions.size:
         value, _, curvature = objective(np.empty(0))
         return Optimum(origin, value, curvature, bool(np.isfinite(value)), 0)
-    found = maximise(objective, np.zeros(directions.shape[1]), tolerance=1e-10 * scale)
+    with np.errstate(divide="ignore"):
+        reach = (extra_reach(likelihood)[: len(origin), None] / np.abs(directions)).min(axis=0)
+    found = maximise(objective, np.zeros(len(reach)), tolerance=1e-10 * scale, reach=reach)
     return found._replace(point=origin + directions @ found.point)
 
 

@@ -16,7 +16,7 @@ def test_the_result_has_the_estimates_and_errors_of_r(case):
         assert result.params.to_dict() == pytest.approx(case["estimate"], rel=1e-6)
         assert result.bse.to_dict() == pytest.approx(case["errors"][fit.cov_type], rel=1e-6)
         np.testing.assert_allclose(result.conf_int(), fit.conf_int())
-        np.testing.assert_allclose(result.pvalues, fit.pvalues)
+        np.testing.assert_allclose(result.pvalues, fit.pvalues, atol=1e-300)
     np.testing.assert_allclose(result.fittedvalues, fit.fittedvalues)
 
 
