@@ -172,7 +172,8 @@ print(*cmp.tidy("expend")[["estimate", "std_error"]].iloc[-1])
     "Bambi": """
 import bambi, matplotlib.pyplot as plt, statsmodels.formula.api as smf
 for i, formula in enumerate(formulas):
-    trace = bambi.Model(formula, data).fit(inference_method="nutpie", progressbar=False, random_seed=1)
+    model = bambi.Model(formula, data)
+    trace = model.fit(inference_method="nutpie", progressbar=False, random_seed=1)
     draws = trace.posterior["expend"].values.ravel()
     plt.plot(np.quantile(draws, [0.025, 0.975]), [i, i])
     plt.plot(smf.ols(formula, data).fit().conf_int().loc["expend"], [i + 0.2] * 2)
@@ -285,8 +286,8 @@ def main(words):
     publish(
         "peers",
         f"{shown.to_markdown(index=False)}\n\nBeyond the frame itself, the million-row comparisons "
-        f"peak at {PEAKS['gaussian']:.2f} times the frame's size, and {PEAKS['binomial']:.2f} times "
-        f"for the logits.\n\nMeasured on {machine()}; {versions}.",
+        f"peak at {PEAKS['gaussian']:.2f} times the frame's size, and {PEAKS['binomial']:.2f} "
+        f"times for the logits.\n\nMeasured on {machine()}; {versions}.",
     )
 
 

@@ -61,7 +61,7 @@ def check_spelling(name: str, levels: Sequence[str]) -> None:
     groups: dict[str, list[str]] = {}
     for level in levels:
         folded = "".join(unicodedata.normalize("NFKC", level).casefold().split())
-        groups.setdefault(folded.strip("\u200b\ufeff"), []).append(level)
+        groups.setdefault("".join(filter(str.isprintable, folded)), []).append(level)
     meant = f"If they are meant, use a Categorical or write C({quoted(name)}, levels=[...])."
     if alike := [level for group in groups.values() if len(group) > 1 for level in group]:
         raise RegcompareError(

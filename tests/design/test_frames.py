@@ -92,7 +92,7 @@ def test_labels_with_digits_are_ordinary_levels(data, levels):
     )
 
 
-@pytest.mark.parametrize("odd", ["A", "a ", " a", "a\u00a0"])
+@pytest.mark.parametrize("odd", ["A", "a ", " a", "a\u00a0", "a\u200b"])
 @pytest.mark.parametrize("formula", ["y ~ g", "y ~ C(g)", "y ~ I(g == 'a')"])
 def test_levels_that_differ_in_case_or_spaces_are_refused(data, odd, formula):
     data.loc[:4, "g"] = odd
