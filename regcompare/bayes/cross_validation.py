@@ -5,30 +5,27 @@ that is refitted. On long data most rows barely move it, so a cheap expansion se
 and a random subsample measures and removes its error.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from regcompare.bayes import psis
-from regcompare.bayes.identified import check_proper
-from regcompare.bayes.joint import joint_prior
+from regcompare.bayes.refit import left_out_density
 from regcompare.design import Rows
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError, listing, warn
 from regcompare.progress import Progress
 from regcompare.results import Summary
-from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
     from regcompare.bayes.posterior import Posterior
 
 LONG = 20_000  # rows, beyond which the default is to subsample
 SUBSAMPLE, MIN_SUBSAMPLE = 4000, 100
-REFITS, REFIT_DRAWS = 20, 4000
+REFITS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -190,10 +187,10 @@ def _subsample_size(subsample: int | bool | None, rows: int) -> int:
 def _unreliable(labels: pd.Index, limit: float, total: int, max_refits: int) -> str:
     way_out = f"max_refits={total} refits them all"
     if total <= max_refits:
-        way_out = "Without them the posterior could not be sampled; tighter priors would help"
+        way_out = "Refitting without them failed; tighter priors would help"
     return (
-        f"elpd is unreliable and probably too high: Pareto k is above {limit:.2f} in "
-        f"{len(labels):,} rows that were not refitted ({listing(labels, 4)}). {way_out}. "
+        f"elpd is unreliable and probably too high: Pareto k is above {limit:.2f}, with no refit, "
+        f"for {len(labels):,} of the rows ({listing(labels, 4)}). {way_out}. "
         "Many such rows suggest a family with too little spread."
     )
 
@@ -254,57 +251,11 @@ def _correct(
 
 
 def _refit_each(posterior: "Posterior", positions: np.ndarray) -> dict[int, float]:
-    """Return the left-out log density of those rows without which the model can be sampled."""
+    """Return the left-out log density of those rows for which a refit settles it."""
     exact = {}
     with Progress(len(positions), "Refitting") as progress:
         for i in positions.tolist():
-            if (without := _without(posterior, i)) is not None:
-                row = posterior.design.sample.rows.select(slice(i, i + 1))
-                exact[i] = _bridge(posterior.log_density(row), without.log_density(row))
+            if (density := left_out_density(posterior, i)) is not None:
+                exact[i] = density
             progress.step()
     return exact
-
-
-def _without(posterior: "Posterior", i: int) -> "Posterior | None":
-    """Sample again without one observation of row `i`, under the very same prior."""
-    from regcompare.bayes.draw import sample_with  # which imports Posterior
-
-    design, prior = posterior.design, posterior.joint_prior
-    rows = design.sample.rows
-    if rows.freq is not None and rows.freq[i] > 1:
-        rows = replace(rows, freq=rows.freq - (np.arange(rows.size) == i))
-    else:
-        rows = rows.select(np.delete(np.arange(rows.size), i))
-    if not rows.size:
-        return None
-    sample = replace(design.sample, rows=rows, memo={})
-    spread = design.dispersion and replace(design.dispersion, sample=sample)
-    likelihood = Likelihood(replace(design, sample=sample, dispersion=spread), posterior.family)
-    try:
-        with np.errstate(all="ignore"):
-            B = joint_prior(likelihood, None).B  # the working coordinates follow the rows
-            prior = replace(prior, B=B, F=prior.F @ np.linalg.solve(prior.B, B))
-            check_proper(likelihood, prior)
-            found = sample_with(likelihood, prior, REFIT_DRAWS, posterior.seed + i + 1)
-    except RegcompareError:  # such as a flat prior on a level that only this row has
-        return None
-    return found if found.converged else None
-
-
-def _bridge(full: np.ndarray, without: np.ndarray) -> float:
-    """Return a row's left-out log density, from its log density under both sets of draws.
-
-    It is the log ratio of the two posteriors' normalising constants. Bridge sampling (Meng and
-    Wong 1996) uses both, whereas averaging over the refit alone falls short for an outlier.
-    """
-    from scipy import optimize
-
-    # Under the refit the row's mean may be impossible, which is a density of 0.
-    without, shift = np.nan_to_num(without, nan=-np.inf), np.log(len(full) / len(without))
-
-    def imbalance(c: float) -> float:
-        sides = (special.log_expit(x) for x in (without - c + shift, c - full - shift))
-        return np.subtract(*map(special.logsumexp, sides))
-
-    low = min(full.min(), without.max()) - 50
-    return optimize.brentq(imbalance, low, max(full.max(), without.max()) + 50)

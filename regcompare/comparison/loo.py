@@ -32,8 +32,8 @@ def loo(
     -------
     DataFrame
         ``model, elpd, se, p, elpd_diff, se_diff, weight, bad_k``, in the user's order.
-        `elpd_diff` is 0 for the best model and negative for the others; one above -4, or within
-        two `se_diff` of 0, is weak evidence. `weight` is the model's share in the mixture that
+        `elpd_diff` is 0 for the best model and negative for the others; one within two
+        `se_diff` of 0 is weak evidence. `weight` is the model's share in the mixture that
         predicts best. `bad_k` counts the rows whose estimate is unreliable and was not refitted.
     """
     if lacking := [name for name in self.models if name not in self.posteriors]:

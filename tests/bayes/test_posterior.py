@@ -39,10 +39,10 @@ def test_summary_matches_the_closed_form(post, slope):
     assert "<table" in post._repr_html_()
 
 
-def test_hdi_is_the_shortest_interval_of_a_skewed_posterior():
+def test_hdi_is_the_shortest_interval_of_a_skewed_distribution():
     data = pd.DataFrame({"y": [0, 1, 0, 2]})
     model = rc.glm("y ~ 1", data, "poisson", link="identity")
-    post = model.sample(priors={"Intercept": rc.Gamma(1, 1)}, draws=16000, seed=1)
+    post = model.sample_prior(priors={"Intercept": rc.Gamma(4, 5)}, draws=16000, seed=1)
     exact = stats.gamma(4, scale=1 / 5)
     below = optimize.minimize_scalar(lambda a: exact.ppf(a + 0.9) - exact.ppf(a), bounds=(0, 0.1)).x
     found = post.conf_int(level=0.9, method="hdi").iloc[0].tolist()
@@ -78,6 +78,8 @@ def test_priors_are_those_in_force(model):
         lambda post: post.contrast("2 * expend"),
         lambda post: post.probability("expend > 0"),
         lambda post: post.r2(),
+        lambda post: post.effect("expend"),
+        lambda post: post.predict_interval(),
         lambda post: post.loo(),
         lambda post: post.predictive_check(),
         lambda post: post.prior_sensitivity(),
