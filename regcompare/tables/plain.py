@@ -59,4 +59,4 @@ def _escape(words: str) -> str:
 
 def _paragraph(words: str) -> str:
     """Also keep an opening such as "+ age" from starting a list or a heading."""
-    return re.sub(r"^(\d+(?=[.)] )|(?=[-+#]))", r"\1\\", _escape(words.strip()))
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+#]))", r"\1\\", _escape(words.strip()))

@@ -118,7 +118,7 @@ def test_no_csv_field_starts_a_formula_or_is_a_lone_bracket(tmp_path):
     assert [row[0].strip() for row in rows[1:]] == [*NAMES, *ODD, "Title", "Estimate", "=SUM(A1)"]
 
 
-@given(st.text("ab_*`[]()<>|$&~\\#+-!1. ;ö", min_size=1).map(str.strip).filter(bool))
+@given(st.text("ab_*`[]()<>|$&~\\#+-!1. ;ö", min_size=1).filter(lambda s: s == s.strip()))
 def test_any_name_survives_markdown_and_html(name):
     grid = grid_of([name], note=name)
     page = rendered(plain.markdown(grid))
