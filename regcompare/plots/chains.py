@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from itertools import combinations
 from typing import Any, Unpack
 
@@ -9,7 +10,6 @@ import numpy as np
 from scipy import special
 
 from regcompare.errors import RegcompareError, check_choice
-from regcompare.labels import decimals, interval, number
 from regcompare.plots import canvas
 from regcompare.plots.densities import curve_of_fit
 from regcompare.plots.sheet import Look, Sheet, colour, percents
@@ -25,7 +25,16 @@ from regcompare.plots.sources import (
 )
 
 _RANK_BINS, _MOST_STEPS, _COLOURED = 10, 500, 4
-_MOST_CORNER, _CORNER_BINS = 8, 24
+_MOST_CORNER = 8
+_CORNER = {
+    "bins": 22,
+    "smooth": 0.7,  # in bins: it widens the contours by about 3%
+    "color": colour(1),
+    "plot_datapoints": False,
+    "plot_density": False,
+    "fill_contours": True,
+    "quiet": True,
+}
 
 
 def trace(source: Any, terms: Any = None, *, kind: str = "both", **look: Unpack[Look]) -> Any:
@@ -136,6 +145,7 @@ def corner(
         ):
             raise RegcompareError("fit= must be the fit of the same model: pass model.fit().")
     import corner as library
+    from matplotlib.ticker import AutoLocator
 
     draws = post.draws[picked].to_numpy()[:20_000]
     ends = [span(column) for column in draws.T]
@@ -143,35 +153,28 @@ def corner(
     sheet = Sheet(look, k * k, (side, side), columns=k, fixed=True, most=k * k)
     if sheet.figure.axes != sheet.axes:
         raise RegcompareError(f"ax= must be all the Axes of a figure with {k} rows of {k}.")
-    engine = sheet.figure.get_layout_engine()
-    sheet.figure.set_layout_engine(None if engine is None else "none")  # corner sets margins
-    library.corner(
-        draws,
-        fig=sheet.figure,
-        range=ends,
-        bins=_CORNER_BINS,
-        smooth=1.0,
-        levels=sorted(levels),
-        color=colour(1),
-        plot_datapoints=False,
-        plot_density=False,
-        fill_contours=True,
-        quiet=True,
-        max_n_ticks=3,
-        hist_kwargs={"density": True},
-        contour_kwargs={"linewidths": 0.9},
-    )
-    sheet.figure.set_layout_engine(engine)
+    with warnings.catch_warnings():  # corner sets margins, which the layout overrides
+        warnings.filterwarnings("ignore", "This figure was using a layout engine")
+        library.corner(
+            draws,
+            fig=sheet.figure,
+            range=ends,
+            levels=sorted(levels),
+            hist_kwargs={"density": True},
+            contour_kwargs={"linewidths": 0.9},
+            **_CORNER,
+        )
     grid = np.array(sheet.axes).reshape(k, k)
     limits = np.quantile(post.draws[picked], [(1 - levels[0]) / 2, (1 + levels[0]) / 2], axis=0)
     for i, (name, mean) in enumerate(post.draws[picked].mean().items()):
-        places = decimals(mean, *limits[:, i])
-        title = f"{number(mean, places)} {interval(*limits[:, i], places)}"
-        grid[i, i].set_title(sheet.font.wrap(title, 0.9 * sheet.room[0]), **sheet.text())
+        grid[i, i].set_title(sheet.estimate(mean, *limits[:, i]), **sheet.text())
         for j in range(i + 1):
+            grid[i, j].tick_params(labelrotation=0)
+            grid[i, j].xaxis.set_major_locator(AutoLocator())
             sheet.describe(
                 grid[i, j], sheet.name(picked[j]) * (i == k - 1), sheet.name(name) * (j == 0 < i)
             )
+    sheet.figure.align_labels()
     sheet.key(post.title, grid[0, 0].plot([], [], color=colour(1))[0])
     if fit is not None:
         _add_fit(sheet, grid, fit, picked, levels)
@@ -179,7 +182,8 @@ def corner(
     sheet.say(
         f"Titles give the mean and the {percents(levels[:1])} {interval_name([post])} interval."
     )
-    sheet.caution({"Posterior": post} | ({} if fit is None else {"Fit": fit}))
+    for each in [post] if fit is None else [post, fit]:
+        sheet.caution({"": each})
     return sheet.finish()
 
 
@@ -208,7 +212,8 @@ def _add_fit(sheet: Sheet, grid: np.ndarray, fit: Any, picked: list[str], levels
                 radius = np.sqrt(2 * special.fdtri(2, df, level))
                 ring = centre + radius * sd * np.cos([turn, turn + phase])
                 grid[i, j].plot(*ring, label="_ellipse", **dashed)
-                reach[j].extend(ring[0]), reach[i].extend(ring[1])
+                reach[j] += list(ring[0])
+                reach[i] += list(ring[1])
             sheet.say(f"Dashed ellipses are the fit's {percents(levels)} joint confidence regions.")
     # A strong prior can put the posterior far from the fit, which must stay in view.
     for i, values in enumerate(map(np.array, reach)):

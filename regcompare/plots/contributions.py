@@ -10,7 +10,7 @@ from regcompare.design import Rows
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError
 from regcompare.frequentist.influence import fitted_block, mean_part
-from regcompare.labels import decimals, interval, number
+from regcompare.labels import number
 from regcompare.plots import canvas
 from regcompare.plots.residual_marks import cloud, largest, name_points
 from regcompare.plots.sheet import Look, Sheet, colour, percents, stroke
@@ -85,8 +85,7 @@ def added_variable(
             ax.plot(ends, slope * ends, label="_line", **stroke(0))
             which = largest(abs(x * working), extremes)
             name_points(sheet, ax, x, y, which, rows[which])
-            places = decimals(slope, low, high)
-            title = f"{number(slope, places)} {interval(low, high, places)}"
+            title = sheet.estimate(slope, low, high)
         sheet.describe(ax, f"{sheet.name(design.names[j])} | others", f"{outcome} | others", title)
     sheet.say(f"Titles give the slope and its {percents([level])} confidence interval.")
     if not fit.likelihood.is_linear or {"weights", "freq_weights", "sampling_weights"} & {
@@ -111,27 +110,24 @@ def variance_partition(source: Any, *, groups: Any = None, **look: Unpack[Look])
     """
     fit = _only_fit(source, look)
     table = 100 * fit.variance_partition(groups=groups)
-    whole, at = table["lmg"].sum(), np.arange(len(table))
-    sheet = Sheet(look, size=(5.2, 1.2 + 0.42 * len(table)), rows=True)
-    (ax,), unique = sheet.axes, np.r_[table["unique"], table["unique"].sum()]
-    alone, rows = np.r_[table["alone"], whole], np.r_[at, len(at)]
-    # The two bars lie side by side, since a masked term explains less alone than it does last.
-    for offset, values, name, style in (
-        (-0.19, alone, "Entered first", {"color": canvas.PALETTE[5], "alpha": 0.6}),
-        (0.19, unique, "Entered last (unique)", {"color": colour(0)}),
+    whole, unique, at = table["lmg"].sum(), table["unique"].sum(), np.arange(len(table))
+    sheet = Sheet(look, size=(5.2, 1.4 + 0.4 * len(table)), rows=True)
+    (ax,), pale = sheet.axes, {"color": canvas.PALETTE[5], "alpha": 0.6}
+    # A term's bars lie side by side, since a masked one explains less first than it does last.
+    for rows, values, name, style in (
+        (at - 0.19, table["alone"], "Entered first", pale),
+        (at + 0.19, table["unique"], "Unique: entered last", {"color": colour(0)}),
+        (len(at) + np.arange(2), [whole - unique, 100 - whole], "", {"color": canvas.PALETTE[7]}),
     ):
-        bars = ax.barh(rows + offset, values, 0.38, label=f"_{name}", **style)
+        bars = ax.barh(rows, values, 0.38, **style)
         ax.bar_label(bars, [number(value, 1) for value in values], padding=2, **sheet.text())
-        sheet.key(name, bars[0])
+        if name:
+            sheet.key(name, bars[0])
     ax.axhline(len(at) - 0.5, color=canvas.MUTED, linewidth=0.5)
-    ax.margins(x=0.12)
-    sheet.categories(ax.yaxis, [*map(sheet.name, table.index), "All terms"])
-    sheet.describe(ax, f"Variance of {sheet.name(fit.design.outcome_name)} explained (%)")
-    shared = whole - unique[-1]
-    sheet.say(
-        f"R² is {number(whole, 1)}%: {number(unique[-1], 1)} unique to single terms and "
-        f"{number(shared, 1)} shared. {number(100 - whole, 1)}% is unexplained."
-    )
+    ax.margins(x=0.14)
+    sheet.categories(ax.yaxis, [*map(sheet.name, table.index), "Shared", "Unexplained"])
+    sheet.describe(ax, f"Variance of {sheet.name(fit.design.outcome_name)} (%)")
+    sheet.say(f"The unique and shared parts sum to R², which is {number(whole, 1)}%.")
     if (table["shared"] < -0.05).any():
         sheet.say("A term that explains more last than first is masked by the others.")
     sheet.caution({"": fit})

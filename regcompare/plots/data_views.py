@@ -60,6 +60,7 @@ def distribution(
     sheet = Sheet(look, len(shown), columns=2 if log else 3, fixed=log)
     for ax, (name, form, each) in zip(sheet.axes, shown, strict=True):
         _histogram(sheet, ax, each, split, table.weights)
+        ax.locator_params("y", integer=True)
         counted = "Rows" if table.weights is None else "Weighted rows"
         sheet.describe(ax, form.format(sheet.name(str(name))), counted)
     return sheet.finish()

@@ -5,6 +5,7 @@ A fit has a density too: the t or normal curve whose areas give its confidence i
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from regcompare.bayes.joint import CENTRED
 from regcompare.bayes.priors import Flat, Prior
 from regcompare.errors import RegcompareError
-from regcompare.labels import decimals, interval, number
 from regcompare.plots import canvas
 from regcompare.plots.sheet import GUIDE, Look, Sheet, colour, percents, stroke
 from regcompare.plots.smoothing import bandwidth, density, span
@@ -41,11 +41,15 @@ class Curve(NamedTuple):
     estimate: float
     limits: np.ndarray
 
+    @property
+    def is_known(self) -> bool:
+        return bool(np.isfinite(self.height).all() and np.isfinite(self.limits).all())
+
 
 def curve_of_draws(values: np.ndarray, levels: list[float]) -> Curve:
     limits = np.array([np.quantile(values, [(1 - x) / 2, (1 + x) / 2]) for x in levels])
     reach = np.r_[span(values), limits.ravel()]
-    x, height = density(values, (reach.min(), reach.max()), bandwidth(values))
+    x, height = density(values, (reach.min(), reach.max()), 1.3 * bandwidth(values))
     return Curve(x, height, float(values.mean()), limits)
 
 
@@ -150,26 +154,34 @@ def areas(
             f"That is {len(rows)} rows, and the limit is {_MOST_ROWS}. Name fewer."
         )
     bare = rows == [""]
-    size = (4.8 if len(panels) == 1 else 2.5 if bare else 3.4, 1.4 + 0.45 * len(rows))
+    size = (4.8 if len(panels) == 1 else 2.5 if bare else 3.4, 1.3 + 0.52 * len(rows))
     columns = 3 if bare else 2
     sheet = Sheet(look, len(panels), size, columns=columns, rows=True, sharex=by_model)
+    known = {name for result in results.values() for name in parameters(result, None)}
     for ax, (title, panel) in zip(sheet.axes, panels.items(), strict=True):
         tallest = max(np.nan_to_num(curve.height.max()) for curve in panel.values())
         for row, curve in panel.items():
-            _ridge(sheet, ax, curve, rows.index(row), tallest if groups is not None else None)
+            _ridge(ax, curve, rows.index(row), tallest if groups is not None else None)
         if groups is None:
-            words = [(sheet.name if by_model else sheet.model)(row) for row in rows]
-            axis = "" if by_model else sheet.name(title)
+            words = [_worded(sheet, row, known) if by_model else sheet.model(row) for row in rows]
+            axis, side = "" if by_model else _worded(sheet, title, known), ""
             if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
                 ax.axvline(0, **GUIDE)
         else:
-            words = [sheet.level(groups, row) if isinstance(groups, str) else row for row in rows]
+            factors = listed(groups)
+            words = [sheet.level(factors[0], row) for row in rows]
             axis = f"Mean {sheet.name(results[title].design.outcome_name)}"
+            side = ", ".join(map(sheet.name, factors))
         sheet.categories(ax.yaxis, words)
-        ax.set_ylim(len(rows) - 0.62, -0.68)
+        ax.set_ylim(len(rows) - 0.62, -0.72)
         ax.tick_params(left=False)
         ax.spines["left"].set_visible(not sheet.own)
-        sheet.describe(ax, axis, "", sheet.model(title) if by_model else "")
+        sheet.describe(ax, axis, side, sheet.model(title) if by_model else "")
+    for ax, panel in zip(sheet.axes, panels.values(), strict=True):  # now that the axes are set
+        for i, row in enumerate(rows):
+            _figures(sheet, ax, panel.get(row), i)
+    if left_out := [sheet.model(name) for name in results if by_model and name not in panels]:
+        sheet.say(f"Not in {', '.join(left_out)}.")
     sheet.say(f"Shading marks {percents(levels)} {interval_name(results.values())} intervals.")
     centre = "estimate" if interval_name(results.values()) == "confidence" else "mean"
     sheet.say(f"Figures are the {centre} and the {percents(levels[:1])} interval.")
@@ -186,24 +198,40 @@ def _own_curves(
     return dict(zip(names, _curves(result, quantity, levels, result.family.link), strict=True))
 
 
-def _ridge(sheet: Sheet, ax: Any, curve: Curve, row: int, tallest: float | None) -> None:
-    """Draw a curve in its row, on an axis that runs downwards, with its figures above it."""
-    x, base, text = curve.x, row + 0.3, "not estimable"
-    if np.isfinite(curve.height).all() and np.isfinite(curve.limits).all():
-        top = base - 0.66 * curve.height / (tallest or curve.height.max())
-        for low, high in curve.limits:
-            inside = np.r_[low, x[(x > low) & (x < high)], high]
-            shade = {"color": colour(0), "alpha": 0.25, "linewidth": 0, "label": "_interval"}
-            ax.fill_between(inside, base, np.interp(inside, x, top), **shade)
-        ax.plot(x, top, color=colour(0), linewidth=1, label="_density")
-        if x[0] <= curve.estimate <= x[-1]:  # the mean of a prior's long tail can lie far out
-            peak = np.interp(curve.estimate, x, top)
-            ax.plot([curve.estimate] * 2, [base, peak], color=canvas.INK, lw=1, label="_estimate")
-        places = decimals(curve.estimate, *curve.limits[0])
-        text = f"{number(curve.estimate, places)} {interval(*curve.limits[0], places)}"
-    ax.axhline(base, color=canvas.MUTED, linewidth=0.4)
-    style = sheet.text(ha="right", va="center", transform=ax.get_yaxis_transform())
-    ax.text(1, row - 0.52, text, bbox={"color": "white", "pad": 0, "linewidth": 0}, **style)
+def _worded(sheet: Sheet, text: str, names: set[str]) -> str:
+    """Return a parameter's label, or an expression with each parameter's label in its place."""
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    worded = re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda match: sheet.name(match[0]), text)
+    return sheet.model(text) if text in (sheet.labels or {}) and text not in names else worded
+
+
+def _ridge(ax: Any, curve: Curve, row: int, tallest: float | None) -> None:
+    """Draw a curve in its row, on an axis that runs downwards."""
+    if not curve.is_known:
+        return
+    x, base = curve.x, row + 0.3
+    top = base - 0.6 * curve.height / (tallest or curve.height.max())
+    for low, high in curve.limits:
+        inside = np.r_[low, x[(x > low) & (x < high)], high]
+        shade = {"color": colour(0), "alpha": 0.25, "linewidth": 0, "label": "_interval"}
+        ax.fill_between(inside, base, np.interp(inside, x, top), **shade)
+    ax.plot(x, top, color=colour(0), linewidth=1, label="_density")
+    if x[0] <= curve.estimate <= x[-1]:  # the mean of a prior's long tail can lie far out
+        peak = np.interp(curve.estimate, x, top)
+        ax.plot([curve.estimate] * 2, [base, peak], color=canvas.INK, lw=1, label="_estimate")
+
+
+def _figures(sheet: Sheet, ax: Any, curve: Curve | None, row: int) -> None:
+    """Write a row's estimate and interval above its peak, or say why it has none."""
+    ax.axhline(row + 0.3, color=canvas.MUTED, linewidth=0.4)
+    text, x, y = "not available" if curve is None else "not estimable", 0.5, row + 0.15
+    if curve is not None and curve.is_known:
+        low, high = sheet.look.get("xlim") or ax.get_xlim()
+        text, y = sheet.estimate(curve.estimate, *curve.limits[0]).replace("\n", " "), row - 0.33
+        x = (curve.x[curve.height.argmax()] - low) / (high - low)
+    side, x = ("left", 0.01) if x < 0.3 else ("right", 1.0) if x > 0.7 else ("center", x)
+    style = sheet.text(ha=side, va="bottom", transform=ax.get_yaxis_transform())
+    ax.text(x, y, text, bbox={"color": "white", "pad": 0, "linewidth": 0}, **style)
 
 
 def prior_posterior(source: Any, terms: Any = None, **look: Unpack[Look]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regcompare.errors import check_choice
+from regcompare.errors import RegcompareWarning, check_choice
+from regcompare.plots.line_settings import constants
 from regcompare.plots.sheet import Sheet, dots, percents, short
 from regcompare.plots.sources import (
-    Groups,
     Levels,
     Table,
     at_point,
@@ -37,6 +38,7 @@ class Marks:
     levels: list[float]
     draws: int
     seed: int
+    alone: bool
     peaks: list[np.ndarray] = field(default_factory=list)
 
     @classmethod
@@ -58,7 +60,7 @@ class Marks:
         draws = check_count("draws", draws, int(alone), _MOST_DRAWS)
         levels = check_levels(([] if draws else 0.95) if level is None else level)
         kinds = ["observation", "mean"] if kind == "both" else [kind]
-        return cls(kinds, levels, draws, settle_seed(seed))
+        return cls(kinds, levels, draws, settle_seed(seed), alone)
 
     def draw(
         self,
@@ -76,7 +78,9 @@ class Marks:
         for kind in self.kinds:
             alpha = 0.1 if kind == "observation" and len(self.kinds) > 1 else 0.17
             for level in self.levels:
-                band = result.predict_interval(grid, kind=kind, level=level)
+                with warnings.catch_warnings():  # `settle` has already judged narrow levels
+                    warnings.filterwarnings("ignore", "level=", RegcompareWarning)
+                    band = result.predict_interval(grid, kind=kind, level=level)
                 fill = {"color": style["color"], "alpha": alpha, "linewidth": 0}
                 ax.fill_between(along, band["conf_low"], band["conf_high"], **fill)
         if self.draws:
@@ -121,7 +125,7 @@ class Marks:
         if "observation" in self.kinds:
             points = [at_point(result, beta[i], extra[i]) for i in which]
             y = [point.simulate(grid, draws=1, seed=random) for point in points]
-            look = dots(len(along) * len(y)) | {"color": style["color"]}
+            look = dots(len(along) * len(y) // 3) | {"color": style["color"]}
             ax.scatter(np.tile(along, len(y)), np.ravel(y), label="_simulated", **look)
 
     def close(self, sheet: Sheet, results: Mapping[str, Result]) -> None:
@@ -129,13 +133,11 @@ class Marks:
         name = interval_name(results.values())
         words = {"mean": f"{name} intervals for the mean", "observation": "prediction intervals"}
         if self.levels:
-            ribbons = " and ".join(words[kind] for kind in self.kinds[::-1])
+            ribbons = " and, paler, ".join(words[kind] for kind in self.kinds[::-1])
             sheet.say(f"Ribbons are {percents(self.levels)} {ribbons}.")
-        if self.draws and "mean" in self.kinds:
+        if self.draws and not self.alone and "mean" in self.kinds:
             fitted = " (for a fit, from the normal approximation)" * ("confidence" in name)
-            sheet.say(
-                f"Thin lines are {self.draws} draws{fitted}." * (len(sheet.axes) != self.draws)
-            )
+            sheet.say(f"Thin lines are {self.draws} draws{fitted}.")
         if self.draws and "observation" in self.kinds:
             sheet.say("Coloured points are simulated observations.")
         if self.peaks and sheet.look.get("ylim") is None:
@@ -146,53 +148,67 @@ class Marks:
                 sheet.say("Some lines leave the top of the figure.")
 
 
-def draw_points(
-    sheet: Sheet,
-    ax: Any,
-    result: Result,
-    table: Table,
-    x: str,
-    groups: Groups,
-    hidden: np.ndarray | None,
-    held: pd.DataFrame,
-    size: Any,
-    how: Any,
-) -> None:
-    """Draw the data. `held` has the values at which the lines are drawn."""
-    if x not in table.columns:
-        return
-    shown = thin(len(table.index))
-    say_thinned(sheet, len(shown), len(table.index))
-    shown = shown if hidden is None else shown[~hidden[shown]]
-    if not len(shown):
-        return
-    sample, y = result.design.sample, table.columns[result.design.outcome_name][shown]
-    fixed = {name: held[name].iloc[0] for name in held if name != x and held[name].nunique() == 1}
-    if how == "partial":
-        rows = sample.raw.select(shown).frame()
-        y = y + result.predict(rows.assign(**fixed)).to_numpy() - result.predict(rows).to_numpy()
-        sheet.say("Points are partial residuals.")
-    elif (exposure := sample.options.get("exposure")) in fixed and result.family.link.name == "log":
-        y = y * fixed[exposure] / sample.raw.columns[exposure][shown]
-        sheet.say("Points are scaled to the lines' exposure.")
-    coloured = bool(groups.name and len(groups.codes))
-    areas = None if size is None else _areas(sheet, table.numbers(size, "size"), shown)
-    for i in range(len(groups.levels) if coloured else 1):
-        own = groups.codes[shown] == i if coloured else slice(None)
-        style = dots(len(shown), i if coloured else None)
-        if coloured and groups.name != "" and own.any():
-            sheet.key(groups.caption(sheet, i), sheet.marker(style))
-        if areas is not None:
-            style["s"] = areas[own]
-        elif result.family.name == "binomial" and result.likelihood.outcome.binary:
-            style |= {"marker": "|", "s": 30, "linewidths": 0.6}
-        ax.scatter(table.columns[x][shown][own], y[own], label="_points", **style)
+@dataclass(frozen=True)
+class Points:
+    """One model's rows: which are `inside` a panel, and the `codes` of their colours, if any."""
+
+    model: str
+    result: Result
+    table: Table
+    x: str
+    inside: np.ndarray
+    codes: np.ndarray | None
+
+    def ends(self, group: int | None) -> tuple[float, float] | None:
+        """Return the range of x in a line's own group, or None if that group has no rows."""
+        whole = group is None or self.codes is None
+        own = self.inside if whole else self.inside & (self.codes == group)
+        x = self.table.numbers(self.x, "x").to_numpy()[own]
+        return (np.nanmin(x), np.nanmax(x)) if len(x) else None
+
+    def draw(
+        self,
+        sheet: Sheet,
+        ax: Any,
+        captions: list[str],
+        held: pd.DataFrame,
+        size: Any,
+        partial: bool,
+    ) -> None:
+        """Draw the points. `held` has the values at which the panel's lines are drawn."""
+        result, shown = self.result, thin(len(self.inside))
+        say_thinned(sheet, len(shown), len(self.inside))
+        if not len(shown := shown[self.inside[shown]]):
+            return
+        sample, y = result.design.sample, self.table.columns[result.design.outcome_name][shown]
+        fixed = {name: value for name, value in constants(held).items() if name != self.x}
+        exposure = sample.options.get("exposure", "")
+        if partial:
+            rows = sample.raw.select(shown).frame()
+            y = y + np.subtract(
+                *(result.predict(each).array for each in (rows.assign(**fixed), rows))
+            )
+            sheet.say("Points are partial residuals.")
+        elif exposure in fixed and result.family.link.name == "log":
+            y = y * fixed[exposure] / sample.raw.columns[exposure][shown]
+            sheet.say("Points are scaled to the lines' exposure.")
+        areas = None if size is None else _areas(sheet, self.table.numbers(size, "size"), shown)
+        for i in [None] if self.codes is None else range(len(captions)):
+            own = np.ones(len(shown), dtype=bool) if self.codes is None else self.codes[shown] == i
+            style = dots(len(shown), i)
+            if i is not None and captions[i] and own.any():
+                sheet.key(captions[i], sheet.marker(style))
+            if areas is not None:
+                style["s"] = areas[own]
+            elif result.likelihood.outcome.binary:
+                style |= {"marker": "|", "s": 30, "linewidths": 0.6}
+            ax.scatter(self.table.columns[self.x][shown][own], y[own], label="_points", **style)
 
 
 def _areas(sheet: Sheet, values: pd.Series, shown: np.ndarray) -> np.ndarray:
     """Return areas that grow evenly over the values' range, and put its ends in the legend."""
     ends, most = [values.min(), values.max()], float(np.clip(900 / np.sqrt(len(shown)), 25, 110))
     for value in ends:
-        area = float(np.interp(value, ends, [4, most]))
-        sheet.key(f"{sheet.name(str(values.name))} {short(value)}", sheet.marker(dots(1), area))
-    return np.interp(values.to_numpy()[shown], ends, [4, most])
+        area = float(np.interp(value, ends, [7, most]))
+        sheet.key(f"{sheet.name(str(values.name))}: {short(value)}", sheet.marker(dots(1), area))
+    return np.interp(values.to_numpy()[shown], ends, [7, most])

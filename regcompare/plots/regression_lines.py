@@ -7,29 +7,29 @@ which lines and points go in which panel, and `line_marks` draws them.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Unpack
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice, listing
 from regcompare.plots import canvas
-from regcompare.plots.line_marks import Marks, draw_points
-from regcompare.plots.sheet import Look, Sheet, colour, stroke
-from regcompare.plots.sources import (
-    MOST_GROUPS,
-    Groups,
-    Levels,
-    Table,
-    kind_of,
-    listed,
-    named,
-    table_of,
+from regcompare.plots.line_marks import Marks, Points
+from regcompare.plots.line_settings import (
+    Results,
+    check_swept,
+    held_values,
+    is_number,
+    raw_column,
+    say_held,
+    setting,
+    settings_of,
+    users,
+    wants_log,
 )
-from regcompare.results import Result
-from regcompare.results.variables import levels_of, row_columns, two_values
+from regcompare.plots.sheet import MOST_PANELS, Look, Sheet, colour, stroke
+from regcompare.plots.sources import MOST_GROUPS, Levels, Table, kind_of, listed, named, table_of
 
 _POINTS, _MOST_LINES = 80, 24
 
@@ -105,27 +105,25 @@ def lines(
     marks = Marks.settle(results, kind, level, draws, seed, alone=each == "draw")
     richest = max(results.values(), key=lambda result: len(result.design.sample.raw.columns))
     table, asked = table_of(richest), held_values(results, at)
-    colours = _grouping(results, table, by, asked)
-    facets = _grouping(results, table, None if each else panels, asked)
-    if x is None:
-        x = [v for v in used if v not in asked and is_measured(results, v)]
-        if not x:
-            raise RegcompareError("No numeric variable is left to draw along. Use plots.groups.")
+    colours = _Split.of(results, table, by, asked, MOST_GROUPS)
+    facets = _Split.of(results, table, None if each else panels, asked, MOST_PANELS)
+    if x is None and not (x := [v for v in used if v not in asked and is_number(results, v, 2)]):
+        raise RegcompareError("No numeric variable is left to draw along. Use plots.groups.")
     xs = [check_swept(results, name, asked) for name in listed(x)]
+    logged = {name: wants_log(results, name, log, look.get("xlim")) for name in xs}
     settings = {name: settings_of(result, asked, others) for name, result in results.items()}
     if (count := sum(map(len, settings.values())) // len(facets.levels)) > _MOST_LINES:
         raise RegcompareError(f"That would be {count} lines in a panel; {_MOST_LINES} can be read.")
-
     sets = [{name: result} for name, result in results.items()] if each == "model" else [results]
-    outcomes = [{result.design.outcome_name for result in models.values()} for models in sets]
-    if len(outcomes[0]) > 1:
-        raise RegcompareError(
-            f"The outcomes {listing(sorted(outcomes[0]))} cannot share an axis. Add panels='model'."
-        )
-    if points == "partial" and (len(sets[0]) > 1 or not all(map(_is_additive, results.values()))):
+    outcomes = sorted({result.design.outcome_name for result in results.values()})
+    if len(sets[0]) > 1 and len(outcomes) > 1:
+        raise RegcompareError(f"{listing(outcomes)} cannot share an axis. Add panels='model'.")
+    links = {result.family.link.name for result in results.values()}
+    if points == "partial" and (len(sets[0]) > 1 or links != {"identity"}):
         raise RegcompareError(
             "points='partial' needs the identity link, and one model in a panel (panels='model')."
         )
+
     cells = [
         _Cell(name, models, facet, draw)
         for name in xs
@@ -133,218 +131,132 @@ def lines(
         for facet in range(len(facets.levels))
         for draw in (range(marks.draws) if each == "draw" else [None])
     ]
-    same = all(names == outcomes[0] for names in outcomes)
-    sheet = Sheet(look, len(cells), sharex=len(xs) == 1, sharey=same)
-    drawing = _Drawing(sheet, marks, settings, colours, facets, table, log, {})
+    sheet = Sheet(look, len(cells), sharex=len(xs) == 1, sharey=len(outcomes) == 1)
+    drawing = _Drawing(sheet, marks, results, settings, colours, facets, size)
     for ax, cell in zip(sheet.axes, cells, strict=True):
-        drawing.panel(ax, cell)
-        result = richest if len(cell.models) > 1 else next(iter(cell.models.values()))
-        if points or (points is None and any(kind_of(r) != "prior" for r in cell.models.values())):
-            own = table if result.design.sample is richest.design.sample else table_of(result)
-            groups = [g if own is table else _regrouped(own, g, table) for g in (colours, facets)]
-            held = settings[next(k for k, v in results.items() if v is result)]
-            hidden = groups[1].codes != cell.facet if len(groups[1].codes) else None
-            draw_points(sheet, ax, result, own, cell.x, groups[0], hidden, held, size, points)
+        ax.set_xscale("log" if logged[cell.x] else "linear")
+        data = drawing.data(cell)
+        drawing.lines(ax, cell, data)
+        if points or (points is None and {*map(kind_of, cell.models.values())} != {"prior"}):
+            drawing.points(ax, cell, data, partial=points == "partial")
     marks.close(sheet, results)
     for name, held in settings.items():
-        say_held(sheet, name, held, results[name], xs if len(xs) == 1 else [], len(xs) > 1)
+        say_held(sheet, name, held, results[name], [[each] for each in xs])
     sheet.caution(results)
     return sheet.finish()
 
 
-@dataclass(frozen=True)
-class _Cell:
+class _Cell(NamedTuple):
     x: str
-    models: dict[str, Result]
+    models: Results
     facet: int
     draw: int | None
+
+
+class _Split(NamedTuple):
+    """The groups that `by` or `panels` makes. Those of a measurement hold no rows of the data."""
+
+    given: Any = None
+    name: str = ""
+    levels: Any = (None,)
+    has_rows: bool = False
+
+    @classmethod
+    def of(cls, results: Results, table: Table, given: Any, asked: dict, most: int) -> _Split:
+        """Find the groups, and add them to `asked` if a model reads the variable."""
+        if given is None:
+            return cls()
+        if not users(results, given):
+            found = table.split(given, most)
+
+            return cls(given, found.name, found.levels, True)
+        measured = is_number(results, given, MOST_GROUPS)
+        if measured and given not in asked:
+            asked |= held_values(results, {given: "quartiles"})
+        elif given not in asked:
+            asked[given] = table_of({given: raw_column(results, given)}).split(given, most).levels
+        return cls(given, given, asked[given], not measured)
+
+    def codes(self, table: Table) -> np.ndarray | None:
+        return pd.Index(self.levels).get_indexer(table.get(self.given)) if self.has_rows else None
+
+    def position(self, row: pd.DataFrame) -> int | None:
+        """Return the group of a line, or None if its model does not read the variable."""
+        if not isinstance(self.given, str) or self.given not in row:
+            return None
+        return self.levels.index(row[self.given].iloc[0])
 
 
 @dataclass(frozen=True)
 class _Drawing:
     sheet: Sheet
     marks: Marks
+    results: Results
     settings: dict[str, pd.DataFrame]
-    colours: Groups
-    facets: Groups
-    table: Table
-    log: bool | None
-    styles: dict[str, dict[str, Any]]
+    colours: _Split
+    facets: _Split
+    size: Any
+    styles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    entries: dict[int, str] = field(default_factory=dict)  # of each colour, in the legend
 
-    def panel(self, ax: Any, cell: _Cell) -> None:
+    def data(self, cell: _Cell) -> Points:
+        """Return a panel's rows: those of its own model, or of one that has the columns needed."""
+        wanted = (cell.x, self.colours.given, self.facets.given, self.size)
+        outcome = next(iter(cell.models.values())).design.outcome_name
+
+        def fitness(name: str) -> tuple:
+            design = self.results[name].design
+            has = sum(isinstance(v, str) and v in design.sample.raw.columns for v in wanted)
+            return design.outcome_name == outcome, has, name in cell.models
+
+        name = max(self.results, key=fitness)
+        table = table_of(self.results[name])
+        inside = self.facets.codes(table)
+        inside = np.ones(len(table.index), dtype=bool) if inside is None else inside == cell.facet
+        return Points(name, self.results[name], table, cell.x, inside, self.colours.codes(table))
+
+    def lines(self, ax: Any, cell: _Cell, data: Points) -> None:
         sheet, facets = self.sheet, self.facets
-        logged = wants_log(cell.models, cell.x, self.log, sheet.look.get("xlim"))
-        ax.set_xscale("log" if logged else "linear")
         for name, result in cell.models.items():
             held = self.settings[name]
-            varied = [v for v in held if v != facets.name and held[v].nunique() > 1]
-            if facets.name in held:
-                held = held[held[facets.name] == facets.levels[cell.facet]]
-            for i in range(len(held)):
-                row = held.iloc[[i]]
-                words = [sheet.model(name)] * (len(cell.models) > 1)
-                words += [setting(sheet, result, v, row[v].iloc[0]) for v in varied]
-                if (ends := self._ends(cell, row)) is None:
+            varied = [v for v in held.columns if v != facets.name and held[v].nunique() > 1]
+            for row in (held.iloc[[i]] for i in range(len(held))):
+                group = self.colours.position(row)
+                ends = sheet.look.get("xlim")
+                ends = data.ends(group) if ends is None else ends
+                if facets.position(row) not in (None, cell.facet) or ends is None:
                     continue
-                along = (np.geomspace if logged else np.linspace)(*ends, _POINTS)
-                grid = row.iloc[[0] * _POINTS].assign(**{cell.x: along})
+                words = [sheet.model(name)] * (len(cell.models) > 1)
+                words += [setting(sheet, self.results, v, row[v].iloc[0]) for v in varied]
                 caption = ", ".join(words)
-                style = self._style(caption, row)
+                # Each line has its own dashes, and the colour of its group's points.
+                style = self.styles.setdefault(caption, stroke(len(self.styles)))
+                if self.colours.name:
+                    style["color"] = canvas.INK if group is None else colour(group)
+                if group is not None:
+                    self.entries.setdefault(group, caption)
+                along = (np.geomspace if ax.get_xscale() == "log" else np.linspace)(*ends, _POINTS)
+                grid = row.iloc[[0] * _POINTS].assign(**{cell.x: along})
                 self.marks.draw(sheet, ax, result, grid, cell.x, caption, style, cell.draw)
-        title = [sheet.model(name) for name in cell.models if len(cell.models) < len(self.settings)]
+        title = [sheet.model(name) for name in cell.models if len(cell.models) < len(self.results)]
         if facets.name:
-            sign = ": " if len(facets.codes) else " = "
-            title.append(sheet.name(facets.name) + sign)
-            title[-1] += sheet.level(facets.name, facets.levels[cell.facet])
+            title.append(setting(sheet, self.results, facets.name, facets.levels[cell.facet]))
         if cell.draw is not None:
             title.append(f"Draw {cell.draw + 1}")
-        outcome = next(iter(cell.models.values())).design.outcome_name
-        sheet.describe(ax, sheet.name(cell.x), sheet.name(outcome), ", ".join(title))
+        outcome = sheet.name(data.result.design.outcome_name)
+        sheet.describe(ax, sheet.name(cell.x), outcome, ", ".join(title))
 
-    def _ends(self, cell: _Cell, row: pd.DataFrame) -> tuple[float, float] | None:
-        """Return the range of x in a line's own group, or None if that group has no rows."""
-        if (given := self.sheet.look.get("xlim")) is not None:
-            return given
-        if cell.x not in self.table.columns:
-            values = raw_column(cell.models, cell.x)
-            return values.min(), values.max()
-        values, own = self.table.columns[cell.x], np.ones(len(self.table.index), dtype=bool)
-        if len(self.facets.codes):
-            own &= self.facets.codes == cell.facet
-        if len(self.colours.codes) and self.colours.name in row:
-            own &= self.colours.codes == self.colours.levels.index(row[self.colours.name].iloc[0])
-        return (values[own].min(), values[own].max()) if own.any() else None
-
-    def _style(self, caption: str, row: pd.DataFrame) -> dict[str, Any]:
-        """Give each line its own dashes, and the colour of its group's points."""
-        style = self.styles.setdefault(caption, stroke(len(self.styles)))
-        if self.colours.name in row:
-            style["color"] = colour(self.colours.levels.index(row[self.colours.name].iloc[0]))
-        elif self.colours.name:
-            style["color"] = canvas.INK
-        return style
-
-
-def _is_additive(result: Result) -> bool:
-    return result.family.link.name == "identity"
-
-
-def _users(results: Mapping[str, Result], name: str) -> list[Result]:
-    return [r for r in results.values() if name in (*r.design.variables, *row_columns(r.design))]
-
-
-def raw_column(results: Mapping[str, Result], name: str) -> np.ndarray:
-    return _users(results, name)[0].design.sample.raw.columns[name]
-
-
-def is_measured(results: Mapping[str, Result], name: str) -> bool:
-    """Tell whether a variable is a number with more than two values."""
-    raw = raw_column(results, name)
-    numeric = isinstance(raw, np.ndarray) and two_values(raw) is None
-    return numeric and all(levels_of(r.design, name) is None for r in _users(results, name))
-
-
-def _check_used(results: Mapping[str, Result], name: Any) -> None:
-    if not isinstance(name, str) or not _users(results, name):
-        known = dict.fromkeys(v for result in results.values() for v in result.design.variables)
-        raise RegcompareError(
-            f"No model here has a variable {name!r}. Name one as the data do, without any "
-            f"transform: {listing(known, 12)}."
-        )
-
-
-def check_swept(results: Mapping[str, Result], name: Any, asked: Mapping[str, Any]) -> str:
-    """Refuse a variable that cannot run along an axis."""
-    _check_used(results, name)
-    if name in asked:
-        raise RegcompareError(f"{name} runs along an axis, so it cannot be held. Set xlim=.")
-    numeric = isinstance(raw_column(results, name), np.ndarray)
-    if not numeric or any(levels_of(r.design, name) is not None for r in _users(results, name)):
-        raise RegcompareError(
-            f"{name} is not a number in the model. Use by={name!r}, or plots.groups."
-        )
-    return name
-
-
-def held_values(results: Mapping[str, Result], at: Any) -> dict[str, list[Any]]:
-    """Return the values that `at` asks for, the same ones for every model."""
-    if not isinstance(at, Mapping | None):
-        raise RegcompareError("at= takes a mapping, such as {'age': [30, 60], 'sex': 'female'}.")
-    asked = {}
-    for name, wanted in (at or {}).items():
-        _check_used(results, name)
-        # To grid(), a lone whole number is a count of points.
-        wanted = [wanted] if isinstance(wanted, Real) else wanted
-        asked[name] = _users(results, name)[0].grid({name: wanted})[name].drop_duplicates().tolist()
-    return asked
-
-
-def settings_of(result: Result, asked: Mapping[str, Any], others: str) -> pd.DataFrame:
-    """Return one row of held values for each of a model's lines."""
-    return result.grid({k: v for k, v in asked.items() if _users({"": result}, k)}, others=others)
-
-
-def _grouping(results: Mapping[str, Result], table: Table, by: Any, asked: dict) -> Groups:
-    """Return the groups of `by`, and add them to `asked`. Those of a measurement have no rows."""
-    if not isinstance(by, str) or not _users(results, by):
-        return table.split(by)
-    raw = raw_column(results, by)
-    if is_measured(results, by) and len(pd.unique(raw)) > MOST_GROUPS:
-        asked |= held_values(results, {by: asked.get(by, "quartiles")})
-        return Groups(by, np.empty(0, dtype=int), asked[by])
-    asked.setdefault(by, Table({by: raw}, pd.RangeIndex(len(raw)), []).split(by, 24).levels)
-    return _regrouped(table, Groups(by, np.zeros(1), asked[by]), table)
-
-
-def _regrouped(table: Table, groups: Groups, source: Table) -> Groups:
-    """Return the same groups for the rows of another table."""
-    if not groups.name:
-        return table.split(None)
-    if not len(groups.codes):
-        return groups
-    if groups.name in table.columns:
-        codes = pd.Index(groups.levels).get_indexer(table.get(groups.name))
-    else:
-        codes = table.get(pd.Series(groups.codes, source.index)).to_numpy()
-    return Groups(groups.name, codes, groups.levels)
-
-
-def wants_log(results: Mapping[str, Result], name: str, log: bool | None, ends: Any) -> bool:
-    """Tell whether a variable goes on a log axis."""
-    if not _users(results, name):
-        return bool(log)
-    positive = raw_column(results, name).min() > 0 and (ends is None or min(ends) > 0)
-    if log and not positive:
-        raise RegcompareError(f"{name} reaches 0 or less, so it cannot go on a log axis.")
-    factors = [f.expression for r in results.values() for f in r.design.factors.values()]
-    logs = [f"{function}({name})" for function in ("log", "log2", "log10")]
-    only = all(any(call in f.name for call in logs) for f in factors if name in f.columns)
-    return bool(positive and only) if log is None else log
-
-
-def setting(sheet: Sheet, result: Result, name: str, value: Any) -> str:
-    """Write "species: Gentoo" or "age = 40"."""
-    raw = result.design.sample.raw.columns[name]
-    measured = is_measured({"": result}, name) and len(pd.unique(raw)) > MOST_GROUPS
-    return f"{sheet.name(name)}{' = ' if measured else ': '}{sheet.level(name, value)}"
-
-
-def say_held(
-    sheet: Sheet,
-    model: str,
-    held: pd.DataFrame,
-    result: Result,
-    swept: list[str],
-    each: bool = False,
-) -> None:
-    """Note the values that all of a model's lines share."""
-    names = [v for v in held if v not in swept and held[v].nunique() == 1]
-    names = [v for v in names if v not in row_columns(result.design) or _shifts(result, v)]
-    if names:
-        words = [f"{sheet.name(v)} = {sheet.level(v, held[v].iloc[0])}" for v in names]
-        start = f"{sheet.model(model)} holds" if model else "Held at"
-        sheet.say(f"{start} {', '.join(words)}{', unless on the axis' * each}.")
-
-
-def _shifts(result: Result, name: str) -> bool:
-    return name in map(result.design.sample.options.get, ("offset", "exposure"))
+    def points(self, ax: Any, cell: _Cell, data: Points, *, partial: bool) -> None:
+        sheet, colours, captions = self.sheet, self.colours, []
+        for i, level in enumerate(colours.levels if colours.has_rows else ()):
+            own = f"{sheet.name(colours.name)}: {sheet.level(colours.name, level)}"
+            captions.append(self.entries.get(i, own) * (colours.name != self.facets.name))
+        held = self.settings[data.model]
+        held = held[
+            [self.facets.position(held.iloc[[i]]) in (None, cell.facet) for i in range(len(held))]
+        ]
+        if partial and data.model not in cell.models:
+            raise RegcompareError(f"For partial residuals, each model must read {cell.x}.")
+        data.draw(sheet, ax, captions, held, self.size, partial)
+        if any(result.design.sample.size != len(data.inside) for result in cell.models.values()):
+            sheet.say(f"The points are the rows of {sheet.model(data.model)}.")

@@ -18,6 +18,7 @@ from regcompare.plots.sources import Groups, check_count, kind_of, named, table_
 _CURVES, _BARS, _STATISTICS = 50, 200, 1000  # replicates by default
 _CELLS = 10**7  # replicates × observations in one picture of one result
 _MOST_BINS = 40
+_WORDS = {"sd": "SD", "iqr": "IQR", "var": "variance", "zeros": "share of zeros"}
 _OBSERVED: dict[str, Any] = {"color": canvas.INK, "linewidth": 1.6, "label": "_observed"}
 
 
@@ -111,7 +112,7 @@ def _say(sheet: Sheet, result: Any, size: int) -> None:
     if size < result.nobs:
         sheet.say(f"Simulated and observed data are for a random {size:,} of {result.nobs:,} rows.")
     if "sampling_weights" in result.design.sample.options:
-        sheet.say("Both ignore the sampling weights.")
+        sheet.say("Simulated and observed data ignore the sampling weights.")
 
 
 def _distributions(
@@ -128,24 +129,28 @@ def _distributions(
     simulated = np.vstack(list(chunks))
     _say(sheet, result, len(y))
     for i, own in members.items():
-        draw = _densities if kind == "density" else _rootogram
-        draw(sheet, axes[int(i)], y[own], simulated[:, own])
+        if kind == "density":
+            _densities(sheet, axes[int(i)], y[own], simulated[:, own], result.family.mean_range)
+        else:
+            _rootogram(sheet, axes[int(i)], y[own], simulated[:, own])
     return outcome, "Density" if kind == "density" else "Rows (square-root scale)"
 
 
-def _densities(sheet: Sheet, ax: Any, y: np.ndarray, simulated: np.ndarray) -> None:
+def _densities(sheet: Sheet, ax: Any, y: np.ndarray, simulated: np.ndarray, bounds: Any) -> None:
     from matplotlib.collections import LineCollection
 
     reach = np.r_[span(simulated[:, :: max(len(y) // 2000, 1)].ravel()), span(y)]
-    ends = reach.min(), reach.max()
+    pad = 2 * bandwidth(y[:5000])
+    ends = max(reach.min() - pad, bounds[0]), min(reach.max() + pad, bounds[1])
     # Each has its own bandwidth, as a prior's replicates differ vastly in spread.
     curves = [
         np.c_[density(each, ends, bandwidth(each[:5000]))] for each in map(_finite, simulated)
     ]
-    faint = {"color": canvas.PALETTE[5], "alpha": 0.45, "linewidth": 0.6}
+    faint: dict[str, Any] = {"color": canvas.PALETTE[5], "alpha": 0.45, "linewidth": 0.6}
     ax.add_collection(LineCollection(curves, label="_simulated", **faint))
     (line,) = ax.plot(*density(y, ends, bandwidth(y[:5000])), **_OBSERVED)
-    ax.set_ylim(bottom=0)
+    peaks = [curve[:, 1].max() for curve in curves]  # a prior can give a few needles
+    ax.set_ylim(0, 1.05 * max(line.get_ydata().max(), min(max(peaks), 3 * np.median(peaks))))
     ax.set_yticks([])
     sheet.key("Observed", line)
     sheet.key("Simulated", ax.plot([], [], color=faint["color"], linewidth=0.8)[0])
@@ -212,7 +217,9 @@ def _statistics(
         title = [sheet.model(name), splits[name].caption(sheet, group)]
         chance = _statistic(sheet, ax, *cells[word, name, group])
         heading = "\n".join(filter(None, [", ".join(filter(None, title)), chance]))
-        sheet.describe(ax, f"{sheet.name(word)} of {sheet.name(outcome)}", "", heading)
+        sheet.describe(
+            ax, f"{_WORDS.get(word) or sheet.model(word)} of {sheet.name(outcome)}", "", heading
+        )
         _say(sheet, results[name], sizes[name])
     sheet.say(f"p is the share of {draws:,} replicates above the observed value; ties count half.")
     sheet.caution(results)

@@ -233,14 +233,12 @@ def calibration(sheet: Sheet, ax: Any, found: Residuals, own: np.ndarray | None 
     count, p = int(np.clip(w.sum() ** 2 / squares.sum() // 20, 2, 10)), p.round(12)
     some = thin(len(p), 20_000)
     cuts = np.quantile(p[some], np.arange(1, count) / count, weights=w[some], method="inverted_cdf")
-    bins = np.searchsorted(np.unique(p[some] if len(set(p[some])) <= count else cuts), p)
-    mass, mean, share, square = (np.bincount(bins, each) for each in (w, w * p, w * y, squares))
+    distinct = np.unique(p[some])
+    bins = np.searchsorted(distinct if len(distinct) <= count else np.unique(cuts), p)
+    mass, total, events, square = (np.bincount(bins, each) for each in (w, w * p, w * y, squares))
     full = mass > 0
-    mean, share, n = (
-        mean[full] / mass[full],
-        share[full] / mass[full],
-        mass[full] ** 2 / square[full],
-    )
+    mean, share = total[full] / mass[full], events[full] / mass[full]
+    n = mass[full] ** 2 / square[full]
     from statsmodels.stats.proportion import proportion_confint
 
     low, high = proportion_confint(share * n, n, method="wilson")

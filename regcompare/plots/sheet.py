@@ -14,7 +14,7 @@ import numpy as np
 
 from regcompare.errors import RegcompareError
 from regcompare.files import PathLike
-from regcompare.labels import Labels, label, model_label
+from regcompare.labels import Labels, decimals, interval, label, model_label, number
 from regcompare.plots import canvas
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def dots(count: int, i: int | None = None) -> dict[str, Any]:
     return {
         "color": canvas.MUTED if i is None else colour(i),
         "marker": "o" if i is None else "os^DvPX*"[i % 8],
-        "s": float(np.clip(130 / math.sqrt(max(count, 1)), 3, 16)),
+        "s": float(np.clip(190 / math.sqrt(max(count, 1)), 3, 16)),
         "alpha": float(np.clip(12 / math.sqrt(max(count, 1)), 0.25, 0.7)),
         "linewidths": 0,
         "rasterized": count > 1000,
@@ -205,7 +205,7 @@ class Sheet:
             x = x if at >= len(self.axes) - self.columns else ""
         if self.own and len(ax.get_shared_y_axes().get_siblings(ax)) == len(self.axes):
             y = "" if at % self.columns else y
-        ax.set_xlabel(self.font.wrap(x, 0.8 * across), **self.font.style())
+        ax.set_xlabel(self.font.wrap(x, 0.88 * across), **self.font.style())
         ax.set_ylabel(self.font.wrap(y, 0.8 * down), **self.font.style())
         if title:
             ax.set_title(self.font.wrap(title, 0.8 * across), **self.font.style())
@@ -274,6 +274,12 @@ class Sheet:
         canvas.save(self.figure, self.look.get("path"), dpi=self.look.get("dpi", 300))
         return self.axes[0] if len(self.axes) == 1 else self.figure
 
+    def estimate(self, value: float, low: float, high: float) -> str:
+        """Write an estimate and its interval, on two lines if a panel is too narrow for one."""
+        places = decimals(value, low, high)
+        text = f"{number(value, places)} {interval(low, high, places)}"
+        return text if self.font.width(text) < 0.9 * self.room[0] else text.replace(" ", "\n", 1)
+
     def _plain_ticks(self, ax: Any) -> None:
         """Write numbers out, and only as many as fit."""
         from matplotlib import ticker
@@ -282,17 +288,24 @@ class Sheet:
             low, high = sorted(ax.get_xlim() if axis is ax.xaxis else ax.get_ylim())
             locator = axis.get_major_locator()
             if axis.get_scale() == "log":
-                decades = math.log10(high / low)
-                subs = (1, 2, 5) if decades < 2.2 else (1,)
-                locator = ticker.LogLocator(subs=subs, numticks=max(int(self.room[0] / 40), 3))
-                axis.set_major_locator(locator if decades > 0.9 else ticker.MaxNLocator(4))
+                decades, longest = (
+                    math.log10(high / low),
+                    self.font.width(max(short(low), short(high), key=len)),
+                )
+                fitting = max(int(0.75 * self.room[0] / (longest + self.font.size)), 2)
+                if decades < 0.9:
+                    axis.set_major_locator(ticker.MaxNLocator(min(fitting, 4)))
+                else:
+                    subs = (1, 2, 5) if 3 * decades <= fitting else (1,)
+                    base = 10.0 ** math.ceil(decades / fitting)
+                    axis.set_major_locator(ticker.LogLocator(base, subs, numticks=99))
                 axis.set_major_formatter(lambda value, _: short(value))
                 axis.set_minor_locator(ticker.NullLocator())
             elif isinstance(formatter := axis.get_major_formatter(), ticker.ScalarFormatter):
                 formatter.set_useOffset(False)
                 axis.get_offset_text().set_fontsize(self.font.size - 1)
                 if axis is ax.xaxis and isinstance(locator, ticker.AutoLocator):
-                    longest = max(map(self.font.width, formatter.format_ticks(locator())))
+                    longest = max(map(self.font.width, formatter.format_ticks(list(locator()))))
                     fitting = 0.7 * self.room[0] / (longest + self.font.size)
                     locator.set_params(nbins=int(np.clip(fitting, 2, 7)))
 

@@ -204,7 +204,9 @@ def table_of(source: Any) -> Table:
         source = max(source.fits.values() or source.posteriors.values(), key=_width)
     if not hasattr(type(source), "formula"):
         frame = frames.as_frame(source)
-        return Table({name: frame[name] for name in frame}, frame.index, list(frame.columns))
+        return Table(
+            {name: frame[name] for name in frame.columns}, frame.index, list(frame.columns)
+        )
     design = source.likelihood.design
     sample, rows = design.sample, design.sample.rows
     outcome, usual = {design.outcome_name: design.response(rows)[0]}, [design.outcome_name]

@@ -10,7 +10,7 @@ import numpy as np
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.families import make_family
 from regcompare.plots import canvas
-from regcompare.plots.regression_lines import (
+from regcompare.plots.line_settings import (
     check_swept,
     held_values,
     say_held,
@@ -71,6 +71,8 @@ def surface(
     if not np.isfinite(Z).any():
         raise RegcompareError("The data do not determine this surface. See the fit's summary().")
 
+    from matplotlib.ticker import MaxNLocator
+
     options: dict[str, Any] = {"subplot_kw": {"projection": "3d"}} if kind == "3d" else {}
     sheet = Sheet(look, size=(4.8, 3.8), **options)
     (ax,), outcome = sheet.axes, result.design.outcome_name
@@ -85,7 +87,8 @@ def surface(
         ax.scatter(*data, depthshade=False, label="_points", **dots(len(shown)))
         ax.set_zlabel(sheet.font.wrap(sheet.name(outcome), 150), **sheet.font.style())
         ax.set_box_aspect(None, zoom=0.88)
-        ax.locator_params(nbins=4)
+        for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:
         ax.set(xscale="log" if logs[0] else "linear", yscale="log" if logs[1] else "linear")
         filled = ax.contourf(X, Y, Z, 10, cmap="viridis")
@@ -97,7 +100,7 @@ def surface(
     sheet.describe(ax, sheet.name(x), sheet.name(y))
     if points:
         say_thinned(sheet, len(shown), len(table.index))
-    say_held(sheet, "", held, result, [x, y])
+    say_held(sheet, "", held, result, [[x, y]])
     sheet.caution(results)
     return sheet.finish()
 
@@ -118,7 +121,7 @@ def link(source: Any, **look: Unpack[Look]) -> Any:
         check_look(look)
         check_choice("link", source, _FAMILY_OF)
         curve = make_family(_FAMILY_OF[source], source).link
-        low, high = {"log": (-3, 3), "inverse": (0.2, 5)}.get(source, (-6, 6))
+        low, high = {"log": (-3.0, 3.0), "inverse": (0.2, 5.0)}.get(source, (-6.0, 6.0))
     else:
         result = single(source, look)
         curve, beta = result.family.link, np.atleast_2d(result.beta)
@@ -147,7 +150,7 @@ def link(source: Any, **look: Unpack[Look]) -> Any:
     return sheet.finish()
 
 
-def _margin(ax: Any, values: np.ndarray, orientation: str, transform: Any) -> None:
+def _margin(ax: Any, values: np.ndarray, orientation: Any, transform: Any) -> None:
     """Stand a histogram on an axis, a fifth of the panel high."""
     from matplotlib.patches import StepPatch
 
