@@ -41,9 +41,11 @@ def describe(self: "Model") -> pd.DataFrame:
     table = {}
     for name in dict.fromkeys([*outcomes, *design.variables, *variables.row_columns(design)]):
         values, freq = sample.raw.columns[name], sample.rows.freq
-        known = pd.notna(values)
+        known = np.asarray(pd.notna(values))
         count = int(known.sum() if freq is None else freq @ known)
-        missing = int((~known).sum() + pd.isna(sample.left_out.columns[name]).sum())
+        missing = np.count_nonzero(~known) + np.count_nonzero(
+            pd.isna(sample.left_out.columns[name])
+        )
         row: dict[str, Any] = {"count": count, "missing": missing}
         if (levels := variables.levels_of(design, name)) is not None:
             row.update(levels=len(levels.names), mode=variables.mode_of(values, weights))

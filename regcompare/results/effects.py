@@ -71,6 +71,12 @@ class Effect:
                 f"{design.outcome_name} is not a 0/1 outcome or a binomial proportion, so it has "
                 "no odds. Use scale='ratio' or 'difference'."
             )
+        if self.is_ratio and design.formula.outcome[0].key.startswith("np.log"):
+            raise RegcompareError(
+                f"A ratio of two averages of {design.outcome_name} changes with the outcome's "
+                "units. Use scale='difference', which is the log of a ratio of geometric means, "
+                "or fit the outcome itself with a log link."
+            )
         self.factors = {k: f for k, f in design.factors.items() if name in f.expression.columns}
         for factor in self.factors.values():
             check_row_by_row(factor, sample)

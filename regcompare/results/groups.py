@@ -39,7 +39,7 @@ def marginal_means(
 ) -> tuple[Linear, list[str]]:
     """Return the linear predictor of each group, the last factor varying fastest, and its name."""
     sample, weights = design.sample, population(design.sample)
-    listed = factors if isinstance(factors, list | tuple) else [factors]
+    listed: Any = factors if isinstance(factors, list | tuple) else [factors]
     chosen = list(dict.fromkeys(variable_named(design, name) for name in listed))
     offsets = [sample.options[name] for name in ("offset", "exposure") if name in sample.options]
     axes: dict[str, Any] = {}

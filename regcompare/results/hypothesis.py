@@ -101,7 +101,7 @@ def linear_hypotheses(given: Any, names: Sequence[str]) -> tuple[Linear, list[st
     """
     texts = list(given.values()) if isinstance(given, Mapping) else given
     texts = [texts] if isinstance(texts, str) else texts
-    if np.iterable(texts) and len(texts) and all(isinstance(text, str) for text in texts):
+    if np.iterable(texts) and {isinstance(text, str) for text in texts} == {True}:
         found = [row for text in texts for row in _read_linear(text, names)]
         rows, labels = np.array([row for row, _ in found]), [name for _, name in found]
         if isinstance(given, Mapping):

@@ -33,7 +33,8 @@ class Spread:
     def __init__(self, result: "Result", rows: Rows) -> None:
         self.beta, self.inverse = result.beta, result.family.link.inverse
         self.centre = self.beta.mean(axis=0)
-        self.root = np.linalg.qr(self.beta - self.centre, mode="r").T / np.sqrt(len(self.beta))
+        R: Any = np.linalg.qr(self.beta - self.centre, mode="r")
+        self.root = R.T / np.sqrt(len(self.beta))
         self.normal = 0.0
         if rows.size * len(self.beta) > EXACT_CELLS:
             count = min(_PILOT, EXACT_CELLS // len(self.beta))
@@ -71,10 +72,6 @@ class Spread:
             if len(tails):
                 found[1:, at] = np.quantile(np.sort(mu, axis=1), tails, axis=1)  # sort is SIMD
         return found
-
-
-def linear_predictor(result: "Result", rows: Rows) -> Linear:
-    return result.predictor(rows)
 
 
 def spread_out(values: np.ndarray, new: NewRows) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The part of a result that is the same for a fit and for a posterior."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -169,7 +170,9 @@ class Result(ABC):
 
     def _check_ratios(self) -> None:
         link = self.family.link.name
-        if link not in ("log", "logit", "cloglog") and "log" not in self.design.outcome_name:
+        # A natural log by its name: log(y), log_y or lnwage, but not biology or log10(y).
+        logged = re.search(r"(?<![a-z])(log|ln)(?!10|2)", self.design.outcome_name.lower())
+        if link not in ("log", "logit", "cloglog") and not logged:
             raise RegcompareError(
                 f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
                 "out exponentiate=, or ask for effect(variable, scale='ratio')."

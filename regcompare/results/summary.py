@@ -53,6 +53,7 @@ def shown(value: Any, digits: int = 5) -> str:
     """
     if not isinstance(value, float | np.floating):
         return str(value)
+    value = float(value)
     if np.isnan(value):
         return ""
     if not 1e-4 <= abs(value) < 1e10:

@@ -15,7 +15,7 @@ from regcompare.solve.triangle import product
 
 GRID_POINTS = 50
 MAX_GRID = 5_000_000
-_QUANTILES = {"min": [0], "median": [0.5], "max": [1], "quartiles": [0.25, 0.5, 0.75]}
+_QUANTILES = {"min": [0.0], "median": [0.5], "max": [1.0], "quartiles": [0.25, 0.5, 0.75]}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def population(sample: Sample, rows: Rows | None = None) -> np.ndarray | None:
 
 def mean_of(values: Array, weights: np.ndarray | None) -> Any:
     """Return the weighted mean of numbers or dates, skipping gaps."""
-    column = pd.Series(values, copy=False)
+    column: Any = pd.Series(values, copy=False)
     if weights is None:
         return column.mean()
     start = column.min()
@@ -88,7 +88,7 @@ def mean_of(values: Array, weights: np.ndarray | None) -> Any:
 
 def quantiles_of(values: Array, weights: np.ndarray | None, at: Sequence[float]) -> list[Any]:
     """Return NumPy's default quantiles of the values, each repeated by its weight."""
-    column = pd.Series(values, copy=False)
+    column: Any = pd.Series(values, copy=False)
     if weights is None:
         return column.quantile(list(at)).tolist()
     column = column.dropna().sort_values()
