@@ -1,5 +1,6 @@
 """The models that tests/reference/frequentist.R fitted in R, and its simulated rows."""
 
+import functools
 import json
 import warnings
 from pathlib import Path
@@ -26,6 +27,12 @@ def arguments(case, cov_type=None):
 
 
 def fit_like(case, cov_type=None):
+    return _fit(case["id"], cov_type)
+
+
+@functools.cache
+def _fit(name, cov_type):
+    (case,) = (case for case in R["cases"] + R["joint"] if case["id"] == name)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The counts are overdispersed")  # with no exposure
         return rc.glm(case["formula"], **arguments(case, cov_type)).fit(cov_type=cov_type)

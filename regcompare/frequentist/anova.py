@@ -5,6 +5,7 @@ that sets the types apart. So one number does the work, the loss from leaving ou
 """
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
 
 _OFF_CENTRE = 0.1  # a mean, in SDs
+
+Loss = Callable[[frozenset[int]], tuple[float, int]]
 
 
 def written_terms(design: Design) -> list[Term]:
@@ -72,7 +75,9 @@ def anova(self: "Fit", *, type: int = 2) -> pd.DataFrame:
     if type == 3:
         _check_coding(self, terms)
     name = ("Wald " if robust else "") + ("chi2" if np.isinf(self.df_test) else "F")
-    loss = functools.cache(functools.partial(_loss, self))
+    loss: Loss = functools.cache(functools.partial(_loss, self))
+    if type == 1 and self.likelihood.is_linear and not (robust or self.likelihood.basis.null.size):
+        loss = _sequential_loss(self, terms)
     rows: dict[str, list] = {}
     for i, term in enumerate(terms):
         absent = {1: terms[i + 1 :], 2: [t for t in terms if contains(t, term)], 3: []}[type]
@@ -111,6 +116,13 @@ def _loss(fit: "Fit", dropped: frozenset[int]) -> tuple[float, int]:
     kept = [j for j in range(len(fit.beta)) if j not in dropped]
     value = refitted_value(fit, kept if df < fit.likelihood.basis.rank else [])
     return 2 * (fit.estimate.value - value), df
+
+
+def _sequential_loss(fit: "Fit", terms: list[Term]) -> Loss:
+    """Return `_loss` for the last few terms of a linear model, all from one factorisation."""
+    backwards = [j for term in terms[::-1] for j in term.positions]
+    squares = whitened(fit, Linear(np.eye(len(fit.beta))[backwards]))[0] ** 2
+    return lambda dropped: (float(squares[: len(dropped)].sum()), len(dropped))
 
 
 def _restrictions(fit: "Fit", dropped: list[int]) -> np.ndarray:

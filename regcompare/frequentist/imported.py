@@ -57,7 +57,12 @@ def from_statsmodels(result: Any) -> Fit:
     family, kind = _family(model), _cov_type(result)
     formula, frame, names = _formula_and_rows(model)
     options = _options(result, frame, family, kind)
-    (design,) = build_designs([formula], frame, options, missing="raise")
+    (design,) = build_designs([formula], frame, options, missing="drop")
+    if gaps := [name for name in design.sample.missing if name in frame.columns]:
+        raise RegcompareError(
+            f"statsmodels kept rows where {listing(gaps)} is missing, as it does for I(x > 0), "
+            f"which it takes as False there. {_WAY_OUT}"
+        )
     likelihood = Likelihood(design, family)
     likelihood.check()
     theirs = _match_columns(model, design, names)
@@ -140,7 +145,9 @@ def _options(result: Any, frame: pd.DataFrame, family: Family, kind: str) -> Row
         "exposure": None if log_exposure is None else np.exp(log_exposure),
     }
     named = {option: _column(frame, x) for option, x in given.items() if x is not None}
-    return RowOptions(**named, cluster=result.cov_kwds["groups"] if kind == "cluster" else None)
+    if kind == "cluster":  # by position, as statsmodels matched them
+        named["cluster"] = np.asarray(result.cov_kwds["groups"])
+    return RowOptions(**named)
 
 
 def _column(frame: pd.DataFrame, values: np.ndarray) -> Any:

@@ -45,6 +45,7 @@ def test_sequential_squares_add_up_in_the_written_order():
     assert list(table.index) == ["z", "g", "x", "x:g", "Residuals"]
     assert table["sum_sq"].sum() == pytest.approx(89 * SIM["y"].var())
     assert table["df"].sum() == 89
+    assert list(rc.ols("y ~ 1", SIM).fit().anova(type=1).index) == ["Residuals"]
 
 
 def test_without_an_intercept_the_first_term_is_tested_against_zero():
@@ -93,8 +94,8 @@ def test_separation_leaves_the_likelihood_ratio_but_not_the_wald_test():
 @given(st.integers(-9, 9), st.integers(0, 99))
 def test_units_and_row_order_do_not_matter(power, seed):
     moved = SIM.assign(x=(SIM["x"] + 100) * 10.0**power).sample(frac=1, random_state=seed)
-    a, b = (rc.ols("y ~ x * g + z", data).fit().anova()["statistic"] for data in (SIM, moved))
-    np.testing.assert_allclose(a, b, rtol=1e-7)
+    fits = [rc.ols("y ~ x * g + z", data).fit() for data in (SIM, moved)]
+    np.testing.assert_allclose(*(fit.anova()["statistic"] for fit in fits), rtol=1e-7)
 
 
 @pytest.mark.parametrize("cov_type", ["nonrobust", "HC3"])

@@ -4,6 +4,7 @@ import pytest
 from r_fits import SIM, R, aliased, fit_like, r_cases, separated
 
 import regcompare as rc
+from regcompare.design import sample
 
 
 def doubts(fit):
@@ -56,6 +57,18 @@ def test_frequencies_are_repeated_rows(options):
     short = rc.ols("heavy ~ x + z + g", SIM, freq_weights="f", **options).fit().check()
     long = rc.ols("heavy ~ x + z + g", SIM.loc[SIM.index.repeat(SIM["f"])], **options).fit().check()
     np.testing.assert_allclose(short[["value", "p_value"]], long[["value", "p_value"]])
+
+
+def test_the_robust_linearity_test_sums_scores_by_cluster_across_blocks(monkeypatch):
+    fit = rc.ols("y ~ x", SIM, cluster="site").fit()
+    whole = fit.check()
+    pulls = (fit.resid * rc.ols("v ~ x", SIM.assign(v=SIM["x"] ** 2)).fit().resid).groupby(
+        SIM["site"]
+    )
+    expected = abs(pulls.sum().sum()) / np.linalg.norm(pulls.sum())
+    assert whole.loc["linearity", "value"] == pytest.approx(expected)
+    monkeypatch.setattr(sample, "BLOCK_ROWS", 7)
+    np.testing.assert_allclose(fit.check()["value"], whole["value"])
 
 
 @r_cases()

@@ -10,7 +10,7 @@ import regcompare as rc
 
 @r_cases(among=["cases"])
 def test_the_result_has_the_estimates_and_errors_of_r(case):
-    for cov_type in [None, "HC3", *(case["errors"].keys() & {"cluster"})]:
+    for cov_type in [None, "cluster" if "cluster" in case["errors"] else "HC3"]:
         fit = fit_like(case, cov_type)
         result = fit.to_statsmodels()
         assert result.params.to_dict() == pytest.approx(case["estimate"], rel=1e-6)

@@ -95,6 +95,7 @@ def edited():
         (lambda: smf.ols("y ~ x", SIM).fit(cov_type="HAC", cov_kwds={"maxlags": 2}), "HAC"),
         (lambda: smf.ols("y ~ standardize(x)", SIM).fit(), "divided by n"),
         (edited, "edited"),
+        (lambda: smf.ols("y ~ I(x > 0)", GAPS).fit(), "kept rows where 'x' is missing"),
         (lambda: smf.glm("I(y > 5) ~ x", SIM, family=families.Binomial()).fit(), "first level"),
         (lambda: smf.logit("event ~ x", SIM).fit_regularized(alpha=3, disp=0), "penalised"),
         (
@@ -109,3 +110,9 @@ def edited():
 def test_what_cannot_be_carried_over_is_refused(make, message):
     with pytest.raises(rc.RegcompareError, match=message):
         from_statsmodels(make())
+
+
+def test_a_comparison_takes_finished_results():
+    small, large = (smf.ols(f"y ~ {right}", GAPS.dropna()).fit() for right in ("x", "x + g"))
+    found = rc.compare([small, large]).anova()["statistic"][0]
+    assert found == pytest.approx(large.compare_f_test(small)[0])
