@@ -177,6 +177,8 @@ def _level(factor: _Factor, labels: Labels) -> str | None:
         return f"spline {int(level) + 1}"
     # Other codings are not differences from a reference, so the label must say what they are.
     coding = next((c for c in _CODINGS if re.search(rf",\s*(contrast\s*=\s*)?{c}\b", code)), "")
+    if level.startswith("T."):
+        coding = ""
     level = level.removeprefix(f"{coding[:1] or 'T'}.")
     for key in (code, _code(code, {})):
         if isinstance(renamed := labels.get(key), Mapping):
@@ -250,5 +252,7 @@ def interval(low: float, high: float, places: int, *, ratio: bool = False) -> st
     limits = [number(limit, places, ratio=ratio) for limit in (low, high)]
     if not all(limits):
         return ""
-    separator = "–" if ratio else " to " if "," in "".join(limits) else ", "
+    separator, clash = ("–", "e") if ratio else (", ", ",")
+    if clash in "".join(limits):
+        separator = " to "
     return f"({separator.join(limits)})"

@@ -29,6 +29,7 @@ from regcompare.labels import decimals, interval, label, level_label, number
         ("cr(np.log(x), 3)", "log(x)"),
         ("band[T.(0, 10]]:time[T.12:30]", "band: (0, 10] × time: 12:30"),
         ("C(g, Sum)[S.a]", "g: a (sum contrast)"),
+        ("C(g, Sum)[T.b]", "g: b"),
         ("C(g, Poly).Linear", "g: Linear"),
         ("log_sigma[g[T.b]]", "log sigma: g: b"),
         *[
@@ -82,6 +83,7 @@ def test_awkward_numbers():
     assert number(-0.001, 1) == "0.0"
     assert interval(0.002, np.inf, 2, ratio=True) == "(0.0020–∞)"
     assert interval(-1200, 3400, 0) == "(−1,200 to 3,400)"
+    assert interval(2.3e-6, 0.0052, 2, ratio=True) == "(2.3e−6 to 0.0052)"
     assert interval(np.nan, np.nan, 2) == ""
     assert decimals([np.nan], [np.nan], [np.nan]) == 2
     assert decimals(2.0, 2 - 1e-15, 2 + 1e-15) == 2

@@ -34,6 +34,7 @@ def plot(
     exponentiate: bool | None = None,
     standardize: str | None = None,
     scale: str | Sequence[str] | None = None,
+    step: float = 1,
     density: bool = False,
     method: str = "both",
     beside: Comparison | None = None,
@@ -55,7 +56,7 @@ def plot(
         The intervals' level, and that of a thicker interval inside them, such as 0.5.
     exponentiate : bool, optional
         Show ratios on a log axis. Left out, it does if every model has a logit or log link.
-    standardize, scale
+    standardize, scale, step
         As in `tidy`. A list of scales stands side by side.
     density : bool, default False
         Draw each posterior's density over its interval.
@@ -103,7 +104,7 @@ def plot(
     tables: list[pd.DataFrame] = []
     for side, outcome in zip(sides, outcomes, strict=True):
         for i, each in enumerate(scale if isinstance(scale, list | tuple) and scale else [scale]):
-            chosen = {"standardize": standardize, "scale": each}
+            chosen = {"standardize": standardize, "scale": each, "step": step}
             chosen = {name: value for name, value in chosen.items() if value is not None}
             table = estimates(side, terms, level, inner, exponentiate, chosen)
             heading = outcome if len(set(outcomes)) > 1 and i == 0 else len(tables)
@@ -111,7 +112,9 @@ def plot(
     table = pd.concat(tables, ignore_index=True)
     table["model"] = pd.Categorical(table["model"], self.models)
     if note is True:
-        note = figure_note(sides, terms, labels, standardize, scale, bool(table["ratio"].any()))
+        note = figure_note(
+            sides, terms, labels, standardize, scale, bool(table["ratio"].any()), step
+        )
     return draw(table, ax=ax, path=path, labels=labels, note=note or "", **options)
 
 
@@ -132,7 +135,7 @@ def only(cmp: Comparison, method: str) -> Comparison:
     posteriors = cmp.posteriors if method == "bayesian" else {}
     if len(fits) + len(posteriors) < len(cmp.models):
         raise RegcompareError(f"Not every model has a {method} result. Compare with method='both'.")
-    return type(cmp)(cmp.models, fits, posteriors)
+    return type(cmp)(cmp.models, fits, posteriors, cmp.dag)
 
 
 def _outcomes(cmp: Comparison, labels: Labels | None) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from regcompare.comparison.figure_rows import count, has_events
 from regcompare.comparison.terms import Terms, adjusted_for, select
 from regcompare.labels import Labels, label, model_label
+from regcompare.results.standardize import scales_outcome
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
@@ -14,9 +15,9 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 15
 _STANDARDIZED = {
-    "basic": "Coefficients are per SD of each predictor.",
-    "2sd": "Coefficients are per two SDs of each predictor that is not binary.",
-    "refit": "Coefficients are those of standardized variables.",
+    "basic": "Estimates are per SD of each column",
+    "2sd": "Estimates are per two SDs of each input that is not binary",
+    "refit": "Estimates are per SD of each numeric input",
 }
 _REGRESSIONS = {
     ("gaussian", "identity"): "Linear",
@@ -36,6 +37,7 @@ def figure_note(
     standardize: str | None,
     scale: Any,
     ratio: bool,
+    step: float = 1,
 ) -> str:
     """Say what was fitted, on how many rows, adjusted for what, and with which cautions."""
     parts = [[fitted(cmp, labels), adjustments(cmp, terms, labels)] for cmp in sides]
@@ -44,14 +46,16 @@ def figure_note(
         differ = len(set(texts)) > 1
         sentences += [f"Left: {texts[0]} Right: {texts[1]}" if differ else texts[0]]
     if standardize:
-        sentences.append(_STANDARDIZED.get(standardize, ""))
+        outcome = all(scales_outcome(r, standardize) for cmp in sides for _, r in cmp.results())
+        sentences.append(_STANDARDIZED[standardize] + ", in SDs of the outcome" * outcome + ".")
     if scale:
-        sentences.append("Effects are averaged over the sample, per unit or against the reference.")
-    if any(cmp.posteriors for cmp in sides):
-        how = "exponentiated " if ratio and not scale else ""
-        sentences.append(f"Bayesian estimates are {how}posterior means.")
+        per = "per unit or against the reference" if step == 1 else f"for a step of {step}"
+        sentences.append(f"Effects are averaged over the sample, {per}.")
+    if any(each.kind == "posterior" for cmp in sides for each in cmp.posteriors.values()):
+        how = ", taken on the log scale for ratios" if ratio else ""
+        sentences.append(f"Bayesian estimates are posterior means{how}.")
     cautions = [
-        _caution(text, cmp.models)
+        _caution(text, cmp, labels)
         for cmp in sides
         for text in cmp.notes(terms)
         if not (scale and "scale=" in text)
@@ -59,13 +63,15 @@ def figure_note(
     return " ".join(filter(None, [*sentences, *dict.fromkeys(cautions)]))
 
 
-def _caution(note: str, models: list[str]) -> str:
+def _caution(note: str, cmp: Comparison, labels: Labels | None) -> str:
     """Keep a note's first sentence, the fact. What to do about it is not for a figure's reader."""
     masked = note
-    for model in models:
+    for model in cmp.models:
         masked = masked.replace(model, "_" * len(model))  # a name such as "1. Crude" ends nothing
     fact = note[: masked.find(". ") + 1 or None].replace(" (NaN)", "")
-    return fact.removeprefix(f"{models[0]}: ") if len(models) == 1 else fact
+    for name in {name for design in cmp.designs.values() for name in design.names}:
+        fact = fact.replace(repr(name), label(name, labels))
+    return fact
 
 
 def regression_name(likelihood: Likelihood) -> str:
@@ -107,6 +113,9 @@ def adjustments(cmp: Comparison, terms: Terms, labels: Labels | None) -> str:
     sentences: list[str] = []
     before: tuple[str, list[str]] = "", []
     for model, design in cmp.designs.items():
+        own = [column.key for column in design.columns] + cmp.likelihoods[model].extra_names
+        if set(own).isdisjoint(keys):
+            continue  # it has no estimate to be adjusted
         others = [label(name, labels) for name in adjusted_for(design, keys)]
         shown = sum(bool(term.factors) for term in design.terms) - len(others)
         name = model_label(model, labels)

@@ -83,7 +83,9 @@ def described(cmp: Comparison, terms: Terms, table: pd.DataFrame, density: bool)
     if table.empty:
         raise RegcompareError("The models have only an intercept. To draw it, name 'Intercept'.")
     picked = select(terms, cmp.likelihoods)
-    order = list(dict.fromkeys([*picked.values(), *table["term"]]))
+    order = list(picked.values())
+    if not table["term"].isin(order).all():  # averaged effects are named for their variables
+        order = list(table["term"].unique())
     variables: dict[str, str] = {}
     rows: list[Record] = []
     for model, result in cmp.results():

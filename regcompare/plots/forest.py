@@ -152,7 +152,10 @@ def draw(
 
     room: tuple[float | None, float | None] = None, None
     if ax is not None:
-        room = box(canvas.axes(ax, width=width))
+        whole: Any = canvas.axes(ax, width=width).figure.figure
+        if engine := whole.get_layout_engine():
+            engine.execute(whole)  # or the box would be smaller than it will end up
+        room = box(ax)
     elif width is not None:
         room = 72 * canvas.inches(width), None
     page, wide, tall = fit(

@@ -12,9 +12,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.transforms import blended_transform_factory as blend
 
-from regcompare.errors import warn
+from regcompare.errors import RegcompareError, warn
 from regcompare.plots import canvas
 from regcompare.plots.forest_axis import choose_ticks, linear
 from regcompare.plots.forest_marks import Pen
@@ -298,6 +299,13 @@ def fit(
 
     A size of None follows the content. Labels wrap more tightly before the type shrinks.
     """
+    if font is not None:
+        try:
+            findfont(FontProperties(family=[font]), fallback_to_default=False)
+        except ValueError:
+            raise RegcompareError(
+                f"The font {font!r} is not installed. Install it, or leave out font=."
+            ) from None
     family = tuple(matplotlib.rcParams["font.family"] if font is None else [font])
     sizes: list[float] = [fontsize] if fontsize else [8, 7, 6] if width else [8, 7]
     widest = _WIDEST * max(sizes[0] / 8, 1)

@@ -23,7 +23,8 @@ from regcompare.plots.forest_rows import Arrangement, Panel
 
 MARGIN = 4.0
 SLACK = 1.04  # screens round each letter's width, which can lengthen a line
-BREAKS = re.compile(r"(?<!^[+=]) (?<! [+=] )")  # a lone sign, as in "+ age", keeps its word
+# Lines break at spaces, but "+ age" and "(log scale)" stay whole.
+BREAKS = re.compile(r"(?<!^[+=]) (?<! [+=] )(?!scale\))")
 LEADING = 1.3  # the height of a line, in font sizes
 
 
@@ -192,10 +193,11 @@ class Page:
             look = self.font.style(bold=True, fontsize=1.15 * self.em, va="top")
             top = self.down.cells[0][0] - MARGIN
             host.text(left, top, self.title, transform=points_from(host, 0, 1), **look)
-        corner = points_from(firsts[-1], 0, 0)
+        last = firsts[-1]
+        corner = points_from(last, 0, 0)
         if self.legend:
             drawn = canvas.legend(
-                host,
+                last,
                 [pen.handle(method) for method in self.words.legend],
                 self.legend,
                 prop={"family": list(self.font.family), "size": self.em},
@@ -212,7 +214,7 @@ class Page:
             drawn.set_bbox_to_anchor((left, -self.footer_at), corner)
         if self.note:
             look = self.small.style(color=canvas.MUTED, va="top")
-            host.text(
+            last.text(
                 left, -self.footer_at - self.legend_height, self.note, transform=corner, **look
             )
 

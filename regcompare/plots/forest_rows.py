@@ -157,6 +157,10 @@ class Arrangement:
         self.by = by or ("model" if one_factor else "term")
         groups = self._groups()
         self.bands = [[self._panel(side, g, len(groups)) for side in self.sides] for g in groups]
+        marks = [mark for band in self.bands for panel in band for mark in panel.marks]
+        if any(" to " in mark.text for mark in marks):  # one figure, one way to write intervals
+            for mark in marks:
+                mark.text = mark.text.replace(", ", " to ")
         # Panels that each list the models have the same rows, so they can stand side by side.
         self.wraps = flat or (self.by == "term" and len(self.sides) == max(map(len, groups)) == 1)
         self.counts = "Events/N" if table["events"].notna().any() else "N"

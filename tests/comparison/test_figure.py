@@ -100,6 +100,7 @@ def test_a_middle_reference_and_a_model_without_the_term(penguins):
     assert [line[:2] for line in lines[3:]] == [("With", name) for name in means.index]
     assert [line[3] for line in lines[3:]] == pytest.approx(list(means - means["Chinstrap"]))
     assert lines[4][-1] == "0 (reference)"
+    assert "Without: adjusted" not in words(plt.gcf())
     assert "species: Gentoo vs Chinstrap" in words(cmp.plot().figure)
 
 
@@ -127,6 +128,25 @@ def test_the_intercept_and_sigma_appear_only_when_named(both):
     assert sigma.get_xlim()[0] > 0
 
 
+def test_averaged_scales_keep_their_reference_rows(nhefs):
+    cmp = rc.compare(["death ~ C(exercise)"], nhefs, family="binomial", method="frequentist")
+    ratios, differences = cmp.plot("exercise", scale=["ratio", "difference"]).figure.axes
+    risks = nhefs.groupby("exercise")["death"].mean().to_numpy()  # the model is saturated
+    assert [line[3] for line in read_forest(ratios)] == pytest.approx(risks / risks[0])
+    assert [line[3] for line in read_forest(differences)] == pytest.approx(risks - risks[0])
+    assert (ratios.get_xscale(), differences.get_xscale()) == ("log", "linear")
+    assert differences.get_xlabel() == "Average risk difference"
+
+
+def test_standardized_slopes_and_steps(both, sat):
+    ax = both.plot("expend", standardize="basic")
+    assert read_forest(ax)[0][3] == pytest.approx(sat["sat"].corr(sat["expend"]))
+    assert "in SDs of the outcome" in words(ax.figure)
+    ax = both.plot("expend", scale="difference", step=2)
+    assert read_forest(ax)[0][3] == pytest.approx(2 * -20.892, abs=1e-3)
+    assert "step of 2" in words(ax.figure)
+
+
 def test_inner_intervals_and_densities(both):
     posterior = both.posteriors["Crude"]
     ax = rc.plots.forest(posterior, "expend", level=0.89, inner=0.5, density=True)
@@ -142,7 +162,8 @@ def test_inner_intervals_and_densities(both):
 
 def test_an_unconverged_posterior_is_marked_even_without_the_note(both, monkeypatch):
     monkeypatch.setattr(both.posteriors["Adjusted"], "converged", False)
-    ax = both.plot("expend", note=False)
+    with pytest.warns(rc.ConvergenceWarning):
+        ax = both.plot("expend", note=False)
     assert [line[-1].endswith("†") for line in read_forest(ax)] == [False, False, False, True]
     assert "did not converge" in words(ax.figure) and "n = 50" not in words(ax.figure)
 

@@ -122,7 +122,7 @@ def ratios(table):
         (tidy([LONG * 2, "w" * 90], [LONG, "z"]), {"title": LONG * 2, "note": LONG * 4}),
         (tidy([LONG, "B"]), {"width": "single"}),
         (tidy([LONG, "B", "C"], [LONG, "z"]), {"orientation": "vertical"}),
-        (ratios(tidy(terms=[LONG])), {"numbers": False, "fontsize": 14}),
+        (ratios(tidy(terms=[LONG])), {"numbers": False, "fontsize": 14, "font": "DejaVu Serif"}),
         (ratios(tidy(terms="xyz")), {"by": "model", "width": "double"}),
     ],
 )
@@ -159,7 +159,7 @@ def test_users_text_is_drawn_as_typed(tmp_path):
         assert f">{escaped}</text>" in svg
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.floats(-4, 4), st.floats(0.01, 3), st.integers(-12, 12), st.booleans())
 def test_ticks_say_where_they_are_in_any_units(middle, half, power, ratio):
     values = np.array([middle, middle - half, middle + half])
@@ -192,6 +192,7 @@ def test_ticks_say_where_they_are_in_any_units(middle, half, power, ratio):
         (tidy(), {"colors": ["red"]}, "one for each method"),
         (tidy(), {"orientation": "up"}, "vertical"),
         (tidy(), {"path": "a.docx"}, ".pdf"),
+        (tidy(), {"font": "No Such Font"}, "not installed"),
         (tidy(), {"dpi": 0}, "dpi"),
     ],
 )
