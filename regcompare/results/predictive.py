@@ -14,7 +14,7 @@ from scipy import special
 from regcompare.design import Rows
 from regcompare.design.sample import BLOCK_CELLS
 from regcompare.families import Family
-from regcompare.results.simulation import distribution
+from regcompare.results.simulation import LARGEST_COUNT, distribution
 
 if TYPE_CHECKING:
     from regcompare.results.result import Result
@@ -64,6 +64,8 @@ def observation_limits(
             limits[:, at] = [
                 _quantile(family, means, w[at], extra, mu[at], spread, tail) for tail in tails
             ]
+    if family.discrete:  # a limit near the cap on the means says only that it is vast
+        limits = np.where(limits > LARGEST_COUNT / 10, [[np.nan], [np.inf]], limits)
     return limits
 
 
@@ -107,7 +109,10 @@ def _quantile(
     if logged:
         guess, step = np.log(mu) + z * spread / mu, step / mu
     elif family.discrete:
-        guess, step = np.rint(np.clip(guess, 0, 1e12)), np.ceil(np.clip(step / 2, 1, 1e12))
+        guess, step = (
+            np.rint(np.clip(guess, 0, LARGEST_COUNT)),
+            np.ceil(np.clip(step / 2, 1, LARGEST_COUNT)),
+        )
 
     def gap(y: np.ndarray, at: np.ndarray) -> np.ndarray:
         own = [x if x.shape[-1] == 1 else x[..., at] for x in extra]

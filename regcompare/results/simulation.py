@@ -22,7 +22,7 @@ S = TypeVar("S")
 
 DRAWS = 1000
 MAX_CELLS = 500_000_000  # 4 GB
-_LARGEST_COUNT = 1e12  # NumPy refuses a mean near 2**63, which a vague prior can reach
+LARGEST_COUNT = 1e12  # NumPy refuses a mean near 2**63, which a vague prior can reach
 
 
 def settle_seed(seed: Any) -> int:
@@ -38,7 +38,7 @@ def distribution(family: Family, mu: np.ndarray, w: Any, extra: Extra) -> Any:
     """Return the family's distribution, with the means held where SciPy can take them."""
     low, high = family.mean_range
     if low == 0:
-        mu = np.clip(mu, 1e-300, min(high, _LARGEST_COUNT if family.discrete else 1e300))
+        mu = np.clip(mu, 1e-300, min(high, LARGEST_COUNT if family.discrete else 1e300))
     return family.distribution(mu, w, extra)
 
 

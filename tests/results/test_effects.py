@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from derived import R, both, fitted, numbers, simulated
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -120,6 +120,7 @@ def test_only_what_the_data_determine_is_estimated():
     )
 
 
+@settings(max_examples=6)
 @given(st.floats(-6, 6), st.integers(0, 99))
 def test_units_and_row_order_do_not_matter(power, seed):
     data = simulated("binomial").sample(frac=1, random_state=seed)

@@ -78,6 +78,11 @@ def test_a_vague_prior_can_be_simulated(family):
     assert (limits["conf_low"] <= limits["conf_high"]).all()
 
 
+def test_a_vast_count_has_no_false_limits():
+    found = both("poisson")[0].predict_interval({"x": [200], "g": ["a"]}, kind="observation")
+    assert_array_equal(found.iloc[0, 1:], [np.nan, np.inf])
+
+
 def test_an_impossible_mean_has_no_observations():
     fit = rc.glm("y ~ x", simulated("poisson"), "poisson", "identity").fit()
     new = {"x": [0, -50]}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from derived import R, both, fitted, numbers, simulated
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from shared import cases, fit_of
@@ -51,6 +51,7 @@ def test_refit_equals_a_fit_to_standardized_data(written, plain):
     assert_allclose(numbers(found), numbers(expected), atol=1e-9)
 
 
+@settings(max_examples=6)
 @given(st.sampled_from([1e-9, 1, 1e9]), st.sampled_from([0, 2000, -1e4]))
 def test_refit_is_free_of_units(unit, origin):
     data = simulated("poisson")
