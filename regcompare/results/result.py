@@ -21,6 +21,18 @@ from regcompare.solve import Likelihood
 Transform = Callable[[np.ndarray], np.ndarray]
 
 
+def check_ratios(likelihood: Likelihood) -> None:
+    """Refuse to exponentiate coefficients that are not logs of ratios."""
+    link = likelihood.family.link.name
+    # A natural log by its name: log(y), log_y or lnwage, but not biology or log10(y).
+    logged = re.search(r"(?<![a-z])(log|ln)(?!10|2)", likelihood.design.outcome_name.lower())
+    if link not in ("log", "logit", "cloglog") and not logged:
+        raise RegcompareError(
+            f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
+            "out exponentiate=, or ask for effect(variable, scale='ratio')."
+        )
+
+
 class Result(ABC):
     """A fitted model.
 
@@ -164,19 +176,9 @@ class Result(ABC):
     ) -> pd.DataFrame:
         """Return the tidy table of estimates on the link scale, or of their ratios."""
         if exponentiate:
-            self._check_ratios()
+            check_ratios(self.likelihood)
             found = found.exponentiated()
         return found.table(terms, level)
-
-    def _check_ratios(self) -> None:
-        link = self.family.link.name
-        # A natural log by its name: log(y), log_y or lnwage, but not biology or log10(y).
-        logged = re.search(r"(?<![a-z])(log|ln)(?!10|2)", self.design.outcome_name.lower())
-        if link not in ("log", "logit", "cloglog") and not logged:
-            raise RegcompareError(
-                f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
-                "out exponentiate=, or ask for effect(variable, scale='ratio')."
-            )
 
     predict = prediction.predict
     predict_interval = prediction.predict_interval
