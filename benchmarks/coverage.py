@@ -14,7 +14,6 @@ import numpy as np
 from scipy import optimize, special
 
 import regcompare as rc
-from regcompare.comparison.change import change
 
 ROWS, CLUSTERS, DRAWS = 300, 30, 1000
 FORMULAS = {"Crude": "y ~ x", "Adjusted": "y ~ x + z"}
@@ -93,7 +92,7 @@ def covers(scenario, seed, draws=DRAWS):
             for name, fit in fits.items()
         }
         cmp = rc.Comparison(list(FORMULAS), fits, posteriors)
-    table = change(cmp, "x").set_index("method")
+    table = cmp.change("x").set_index("method")
     return (table["conf_low"] <= scenario.truth) & (scenario.truth <= table["conf_high"])
 
 

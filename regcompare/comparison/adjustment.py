@@ -50,7 +50,7 @@ def adjustment(
     >>> dag = rc.DAG("frac -> {expend sat}; expend -> salary -> sat")
     >>> models = rc.nested("sat ~ expend", ["log(frac)", "salary"])
     >>> cmp = rc.compare(models, rc.datasets.load("sat"), method="frequentist")
-    >>> adjustment(cmp, dag)[["model", "valid", "problem"]]
+    >>> cmp.adjustment(dag)[["model", "valid", "problem"]]
              model  valid         problem
     0        Crude  False  open back door
     1  + log(frac)   True
@@ -82,10 +82,11 @@ def adjustment_table(
         for name, design in designs.items()
     }
     exposure = _exposure(dag, reads) if exposure is None else exposure
-    if not any(exposure in variables for variables in reads.values()):
+    used = dict.fromkeys(name for variables in reads.values() for name in variables)
+    if exposure not in used:
         raise RegcompareError(
             f"The exposure {exposure!r} is in none of the formulas. Mark one of "
-            f"{listing(dict.fromkeys(x for names in reads.values() for x in names))} as [exposure] in the DAG."
+            f"{listing(used)} as [exposure] in the DAG."
         )
     rows = []
     for name, variables in reads.items():

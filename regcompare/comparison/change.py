@@ -14,20 +14,19 @@ import pandas as pd
 from regcompare.comparison.change_bootstrap import bootstrap
 from regcompare.comparison.change_sandwich import sandwich
 from regcompare.comparison.change_statistics import Averaged, Coefficients, Plan, Statistic
-from regcompare.comparison.terms import Terms, select
+from regcompare.comparison.terms import Terms, select, select_effects
 from regcompare.design import Sample
 from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, listing, warn
 from regcompare.frequentist.estimate import estimate
 from regcompare.results import Inference
-from regcompare.results.effects import Effect, effect_variables
 from regcompare.results.quantity import check_level
-from regcompare.results.variables import variable_named
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
 
 PREVIOUS = "previous"
+FEW_ROWS = 15  # for each column; the Bayesian bootstrap has no correction for leverage
 _NOTES = {
     None: "May be rescaling alone: see decompose()",
     "ratio": "In the log of the ratio",
@@ -79,7 +78,7 @@ def change(
     >>> import regcompare as rc
     >>> models = rc.nested("sat ~ expend + log(frac)", ["ratio"])
     >>> cmp = rc.compare(models, rc.datasets.load("sat"), method="frequentist")
-    >>> change(cmp, "expend")[["model", "estimate", "std_error", "inference"]].round(2)
+    >>> cmp.change("expend")[["model", "estimate", "std_error", "inference"]].round(2)
          model  estimate  std_error           inference
     0  + ratio      0.53       1.03  joint HC3 sandwich
     """
@@ -113,21 +112,37 @@ def change(
     )
     plan = Plan([each for each, _ in found_in], np.vstack([end - start, start]))
 
-    links = [likelihoods[model].family.link.name for model in models]
-    notes = [_NOTES.get(scale, "") if scale or link != "identity" else "" for link in links]
-    tables = []
+    tables, terms = [], [names[key] for key in keys]
     for method, found, inference in infer(self, plan, level):
-        moved, before = np.split(found.estimate, 2)
-        table = pd.DataFrame(found._asdict()).iloc[: len(rows)].drop(columns="statistic")
-        with np.errstate(divide="ignore", invalid="ignore"):
-            table = table.assign(percent=100 * moved / before, inference=inference, note=notes)
-        heads = {"model": models, "against": bases, "method": method}
-        tables.append(pd.DataFrame({**heads, "term": [names[key] for key in keys], **table}))
+        notes = [_note(likelihoods[a], likelihoods[b], method, scale) for a, b, _ in rows]
+        head = {"model": models, "against": bases, "method": method, "term": terms}
+        tables.append(
+            pd.DataFrame({**head, **_numbers(found), "inference": inference, "note": notes})
+        )
     table = pd.concat(tables).sort_values(
         "model", key=lambda names: names.map(self.models.index), kind="stable", ignore_index=True
     )
     table.attrs = {"level": level, "scale": scale}
     return table
+
+
+def _numbers(found: Inference) -> dict[str, np.ndarray]:
+    """Return the table's numbers from the changes, followed by the estimates they start from."""
+    moved, before = (Inference(*half) for half in np.split(np.array(found), 2, axis=1))
+    # Two spellings of one model differ by rounding alone, which must not pass a test.
+    same = np.hypot(moved.estimate, moved.std_error) < 1e-9 * before.std_error
+    numbers = {name: np.where(same, 0.0, getattr(moved, name)) for name in Inference._fields[:4]}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        percent = 100 * numbers["estimate"] / before.estimate
+    return {**numbers, "p_value": np.where(same, np.nan, moved.p_value), "percent": percent}
+
+
+def _note(model: Likelihood, base: Likelihood, method: str, scale: str | None) -> str:
+    notes = [_NOTES.get(scale, "") if scale or model.family.link.name != "identity" else ""]
+    columns = max(model.basis.rank, base.basis.rank)
+    if method == "bayesian" and model.outcome.nobs < FEW_ROWS * columns:
+        notes.append("Few rows: may be too narrow")
+    return ". ".join(filter(None, notes))
 
 
 def _coefficients(term: Terms, likelihoods: Mapping[str, Likelihood]) -> Picked:
@@ -140,28 +155,8 @@ def _coefficients(term: Terms, likelihoods: Mapping[str, Likelihood]) -> Picked:
 
 
 def _effects(term: Terms, likelihoods: Mapping[str, Likelihood], step: float, scale: str) -> Picked:
-    names: dict[str, str] = {}
-    found: list[tuple[Statistic, list[str]]] = []
-    every = (name for each in likelihoods.values() for name in effect_variables(each.design))
-    for given in (
-        [term] if isinstance(term, str) else dict.fromkeys(every if term is None else term)
-    ):
-        designs = [each.design for each in likelihoods.values()]
-        first = next(
-            (d for d in designs if given in d.variables or d.find(str(given))), designs[-1]
-        )
-        variable = variable_named(first, given)
-        for model, likelihood in likelihoods.items():
-            if variable in effect_variables(likelihood.design):
-                effect = Effect(likelihood, variable, step, scale)
-                found.append((Averaged(model, effect), effect.keys))
-                one_level = given != variable and given.endswith("]")
-                for key, name in zip(effect.keys, effect.terms, strict=True):
-                    if name == given or not one_level:
-                        names.setdefault(key, name)
-    if not names:
-        raise RegcompareError(f"term={term!r} has no averaged effect. Name a variable of the data.")
-    return names, found
+    names, effects = select_effects(term, likelihoods, step, scale)
+    return names, [(Averaged(model, x), x.keys) for model, own in effects.items() for x in own]
 
 
 def infer(

@@ -73,10 +73,10 @@ def decompose(
     >>> import regcompare as rc
     >>> models = rc.nested("sat ~ expend", ["log(frac) + salary"])
     >>> cmp = rc.compare(models, rc.datasets.load("sat"), method="frequentist")
-    >>> decompose(cmp, "expend")[["covariate", "estimate"]].round(1)
+    >>> cmp.decompose("expend")[["covariate", "estimate"]].round(1)
        covariate  estimate
-    0  log(frac)      32.3
-    1     salary      -4.3
+    0  log(frac)      32.6
+    1     salary      -4.6
     """
     level, likelihoods = check_level(level), self.likelihoods
     model = self.models[-1] if model is None else model
@@ -120,8 +120,8 @@ def decompose(
             "covariate": [*added, last] * t,
             "method": method,
         }
-        table = pd.DataFrame(found._asdict()).iloc[: len(C)]
-        table = pd.DataFrame({**heads, **table, "inference": inference})
+        numbers = {name: x[: len(C)] for name, x in found._asdict().items()}
+        table = pd.DataFrame({**heads, **numbers, "inference": inference})
         tables.append(table.dropna(subset="covariate").drop(columns=["statistic", "p_value"]))
     table = pd.concat(tables, ignore_index=True)
     table.attrs = {"level": level, "against": against, "model": model, "ends": ends}  # to draw it

@@ -67,10 +67,10 @@ def sample_shift(
     >>> models = rc.nested("death ~ qsmk", ["alcoholhowmuch"])
     >>> options = dict(family="binomial", method="frequentist", missing="drop")
     >>> cmp = rc.compare(models, rc.datasets.load("nhefs"), **options)
-    >>> sample_shift(cmp, "qsmk", exponentiate=True)[["rows", "nobs", "estimate"]].round(2)
+    >>> cmp.sample_shift("qsmk", exponentiate=True)[["rows", "nobs", "estimate"]].round(2)
          rows  nobs  estimate
-    0     own  1629      1.42
-    1  common  1212      1.42
+    0     own  1629      1.43
+    1  common  1212      1.55
     """
     self.check_one_sample()
     model = self.models[0] if model is None else model

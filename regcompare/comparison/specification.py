@@ -30,6 +30,7 @@ from regcompare.model import Options, build_models
 from regcompare.progress import Progress
 from regcompare.results import Inference, Linear, Summary
 from regcompare.results.quantity import check_level
+from regcompare.results.result import check_ratios
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
@@ -88,11 +89,7 @@ class SpecificationCurve:
         p_value = 2 * special.stdtr(self._df, -np.abs(statistic))
         found = Inference(values, errors, values - half, values + half, statistic, p_value)
         if exponentiate:
-            if not (self.has_ratios or "log" in self.likelihood.design.outcome_name):
-                raise RegcompareError(
-                    f"With the {self.likelihood.family.link.name} link, the exponential of a "
-                    "coefficient is not a ratio. Leave out exponentiate=."
-                )
+            check_ratios(self.likelihood)
             found = found.exponentiated()
         table = found.table([self.term] * len(values), level)
         names, chosen = self.included.columns.to_numpy(object), self.included.to_numpy()
@@ -174,7 +171,7 @@ def specification_curve(
     --------
     >>> import regcompare as rc
     >>> sat = rc.datasets.load("sat")
-    >>> curve = specification_curve("sat ~ expend", sat, covariates=["log(frac)", "ratio"])
+    >>> curve = rc.specification_curve("sat ~ expend", sat, covariates=["log(frac)", "ratio"])
     >>> curve.tidy()[["covariates", "estimate"]].round(1)
               covariates  estimate
     0                        -20.9
@@ -264,14 +261,15 @@ def _choose(k: int, subsets: Any, seed: Any, most: int) -> tuple[np.ndarray, int
         )
     if subsets is not None and not (isinstance(subsets, Integral) and 1 < int(subsets) <= most):
         raise RegcompareError(f"subsets={subsets!r} must be a whole number from 2 to {most:,}.")
-    if subsets is None or subsets >= 2**k:
+    count = 2**k if subsets is None else int(subsets)
+    if count >= 2**k:
         marks, seed = (np.arange(2**k)[:, None] >> np.arange(k) & 1).astype(bool), None
     else:
         seed = settle_seed(seed)
         random, marks = np.random.default_rng(seed), np.zeros((0, k), dtype=bool)
-        while len(marks) < subsets:
-            marks = np.vstack([marks, random.integers(2, size=(subsets, k), dtype=bool)])
-            marks = marks[~pd.DataFrame(marks).duplicated().to_numpy()][:subsets]
+        while len(marks) < count:
+            marks = np.vstack([marks, random.integers(2, size=(count, k), dtype=bool)])
+            marks = marks[~pd.DataFrame(marks).duplicated().to_numpy()][:count]
     return marks[np.lexsort([*~marks.T[::-1], marks.sum(axis=1)])], seed
 
 

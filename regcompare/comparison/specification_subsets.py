@@ -38,7 +38,7 @@ def subset_slopes(
     floors = np.maximum(floors, ALIASED * np.linalg.norm(M[:-1], axis=1)) ** 2
     f = fixed.shape[1]
     left, rank = _sweep(M[None].copy(), np.ones((1, f), dtype=bool), floors)
-    left = np.linalg.qr(left[0].T, mode="r").T  # the same products in fewer rows
+    left = np.linalg.qr(left[0].T)[1].T  # the same products in fewer rows
 
     step = max(1, _CELLS // left.size)
     found = []

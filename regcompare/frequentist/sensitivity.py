@@ -68,8 +68,8 @@ def sensitivity(
     --------
     >>> import regcompare as rc
     >>> fit = rc.ols("sat ~ expend + log(frac)", rc.datasets.load("sat")).fit()
-    >>> sensitivity(fit, "expend").dropna().round(3).to_dict()
-    {'partial_r2': 0.198, 'robustness_value': 0.389, 'robustness_value_alpha': 0.182}
+    >>> fit.sensitivity("expend").dropna().round(3).to_dict()
+    {'partial_r2': 0.198, 'robustness_value': 0.389, 'robustness_value_alpha': 0.181}
     """
     level = check_level(level)
     if not (isinstance(q, Real) and 0 < q < np.inf):

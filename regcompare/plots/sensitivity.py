@@ -63,15 +63,14 @@ def sensitivity(
     sheet = Sheet(look, size=(4.6, 4.0))
     if benchmark is not None:
         bounds = analysis.sensitivity_bounds(fit, term, benchmark, kd=kd, ky=ky)
+        row: Any
         for row in bounds.dropna(subset="r2_term").itertuples():
             times = f"{row.kd:g}×" + ("" if row.kd == row.ky else f"/{row.ky:g}×")
             marks.append((f"{times} {sheet.name(row.benchmark)}", row.r2_term, row.r2_outcome))
     robustness = analysis.sensitivity(fit, term, level=level).iloc[1 if show == "estimate" else 2]
     reach = np.clip(1.25 * np.max([(robustness, robustness), *(m[1:] for m in marks)], 0), 0.05, 1)
-    ends = [
-        max(own) if (own := look.get(name)) is not None else end
-        for name, end in zip(("xlim", "ylim"), reach, strict=True)
-    ]
+    limits = look.get("xlim"), look.get("ylim")
+    ends = [end if own is None else max(own) for own, end in zip(limits, reach, strict=True)]
     x, y = (np.linspace(0, 1, 150) ** 2 * np.clip(end, 1e-6, _MOST_R2) for end in ends)
 
     (ax,) = sheet.axes
