@@ -9,9 +9,10 @@ from scipy import linalg
 
 from regcompare.bayes.density import Density
 from regcompare.bayes.modes import find_modes
+from regcompare.design import Rows
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError, listing
-from regcompare.solve import maximise
+from regcompare.solve import Likelihood, maximise
 from regcompare.solve.maximum import extra_reach
 from regcompare.solve.newton import Derivatives, inverse_root
 
@@ -27,6 +28,8 @@ def approximate(density: Density, draws: int, seed: int) -> tuple[np.ndarray, li
         raise _on_edge(likelihood.extra_names[:1])
     modes = find_modes(density)
     mode, root = _named_mode(density, density.psi(modes[0].centre))
+    if likelihood.family.can_leave_range and _leaves_range(likelihood, mode[: density.informed]):
+        raise _on_edge([f"the mean of {likelihood.outcome.name}"])
     logs = prior.B[prior.logged].any(axis=0)
     low, high = np.array([each.support for each in prior.priors], dtype=float).T
     low[prior.logged] = np.maximum(low[prior.logged], 0)
@@ -81,6 +84,14 @@ def _named_mode(density: Density, start: np.ndarray) -> tuple[np.ndarray, np.nda
         limited = density.bounds.bounded | density.prior.logged
         raise _on_edge([name for name, x in zip(density.prior.names, limited, strict=True) if x])
     return found.point, inverse_root(found.curvature)
+
+
+def _leaves_range(likelihood: Likelihood, point: np.ndarray) -> bool:
+    def count(rows: Rows) -> int:
+        eta = likelihood.predictors(likelihood.block(rows), point)[0]
+        return int(likelihood.family.outside(eta).sum())
+
+    return likelihood.design.sample.reduce(count, width=len(point)) > 0
 
 
 def _on_edge(names: list[str]) -> RegcompareError:

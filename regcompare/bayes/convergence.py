@@ -9,12 +9,14 @@ import functools
 import numpy as np
 from scipy import fft, special
 
+Diagnostics = dict[str, np.ndarray]
+
 MAX_R_HAT = 1.01
 _CELLS = 2**16  # draws × parameters at a time
 
 
-def diagnose(chains: np.ndarray) -> dict[str, np.ndarray]:
-    """Return R-hat and the bulk and tail ESS of (walkers, steps, d) draws; NaN if they are stuck."""
+def diagnose(chains: np.ndarray) -> Diagnostics:
+    """Return R-hat and the bulk and tail ESS of (walkers, steps, d) draws; NaN if stuck."""
     step = max(1, _CELLS // (chains.shape[0] * chains.shape[1]))
     with np.errstate(all="ignore"):
         parts = [_diagnose(chains[..., j : j + step]) for j in range(0, chains.shape[2], step)]
@@ -27,7 +29,7 @@ def mcse_mean(chains: np.ndarray) -> np.ndarray:
         return chains.std(axis=(0, 1), ddof=1) / np.sqrt(_ess(_split(chains)))
 
 
-def shortfall(found: dict[str, np.ndarray], draws: int) -> str | None:
+def shortfall(found: Diagnostics, draws: int) -> str | None:
     """Say how the diagnostics break the sampler's promise, if they do."""
     r_hat, bulk, tail = found["r_hat"].max(), found["ess_bulk"].min(), found["ess_tail"].min()
     if r_hat <= MAX_R_HAT and bulk >= draws / 2 and tail >= draws / 4:

@@ -5,6 +5,8 @@ free coordinate onto its interval. Without such priors the free point x is psi i
 """
 
 import functools
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from regcompare.parallel import thread_map
 from regcompare.solve import Block, Likelihood
 from regcompare.solve.newton import Derivatives
 
-_CELLS = 2**16  # walkers × rows at a time, so that the temporaries stay in the cache
+_CELLS = 2**17  # walkers × rows at a time, so that the temporaries stay in the cache
 _SHARES = 8  # of the blocks, for threads; fixed, so that the sums are the same on any machine
 
 
@@ -77,6 +79,8 @@ class Density:
     ----------
     single : bool
         Whether each row's terms are computed in single precision: see `rounding_error`.
+    map : callable
+        Runs the blocks. A caller that makes many calls can put a standing pool's here.
     """
 
     def __init__(self, likelihood: Likelihood, prior: JointPrior, walkers: int = 1) -> None:
@@ -87,6 +91,7 @@ class Density:
         metric[:k, :k] = likelihood.basis.R / np.sqrt(likelihood.triangle.total)
         self.bounds = Bounds(prior, metric)
         self.walkers = walkers
+        self.map: Callable[..., Any] = thread_map
 
         # All normal priors make one quadratic form; equal priors of other kinds go together.
         groups: dict[tuple[Prior, bool], list[int]] = {}
@@ -127,8 +132,10 @@ class Density:
         likelihood = self.likelihood
         if likelihood.is_linear:
             return [likelihood.compressed()]
-        width = self.walkers * BLOCK_CELLS // _CELLS
-        return list(map_blocks(likelihood.block, likelihood.design.sample.rows, width))
+        rows = likelihood.design.sample.rows
+        count = math.ceil(rows.size * self.walkers / _CELLS)  # of about equal size, for threads
+        width = max(self.size, BLOCK_CELLS // math.ceil(rows.size / count))
+        return list(map_blocks(likelihood.block, rows, width))
 
     @functools.cached_property
     def _single_blocks(self) -> list[Block]:
@@ -150,10 +157,8 @@ class Density:
                 parts = [self.likelihood.value_and_gradient(b, point, value=value) for b in share]
                 return functools.reduce(add_tuples, parts)
 
-        if len(blocks) < 4:
-            return total(blocks)
         shares = [blocks[i::_SHARES] for i in range(min(_SHARES, len(blocks)))]
-        return functools.reduce(add_tuples, thread_map(total, shares))
+        return functools.reduce(add_tuples, self.map(total, shares))
 
     def rounding_error(self, psi: np.ndarray) -> float:
         """Return how far single precision moves the log density, over these points.
@@ -162,7 +167,7 @@ class Density:
         exp(2e). An error that all points share cancels, so it is left out.
         """
         was, values = self.single, []
-        for self.single in (True, False):  # noqa: B020
+        for self.single in (True, False):
             values.append(self.log_likelihood(psi[:, : self.informed])[0])
         self.single = was
         return float(np.ptp(values[0] - values[1]) / 2)

@@ -12,18 +12,10 @@ from regcompare.bayes.identified import cautions, check_proper
 from regcompare.bayes.joint import JointPrior, Priors, joint_prior
 from regcompare.bayes.posterior import Posterior
 from regcompare.errors import ConvergenceWarning, EstimabilityWarning, RegcompareError, warn
+from regcompare.results.simulation import settle_seed
 from regcompare.solve import Likelihood
 
 MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
-
-
-def settle_seed(seed: Any) -> int:
-    """Return the seed, or a fresh one that the result can report."""
-    if seed is None or isinstance(seed, np.random.Generator):
-        return int(np.random.default_rng(seed).integers(2**32))
-    if not isinstance(seed, Integral) or seed < 0:
-        raise RegcompareError(f"seed={seed!r} must be a whole number, 0 or more.")
-    return int(seed)
 
 
 def check_draws(draws: Any) -> None:
@@ -48,9 +40,10 @@ def sample_with(
     """Sample under a prior that is already built, with no checks and no warnings."""
     from regcompare.bayes import sampler  # emcee takes a second to import
 
-    density = Density(likelihood, prior, sampler.count_walkers(draws))
-    chains, problem = sampler.run(density, draws, seed)
-    return Posterior(likelihood, prior, chains, draws, seed, problem, cautions=notes)
+    chains, diagnostics, problem = sampler.run(likelihood, prior, draws, seed)
+    posterior = Posterior(likelihood, prior, chains, draws, seed, problem, cautions=notes)
+    posterior.memo["diagnostics"] = diagnostics
+    return posterior
 
 
 def laplace(likelihood: Likelihood, priors: Priors | None, draws: int, seed: Any) -> Posterior:

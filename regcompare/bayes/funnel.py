@@ -26,7 +26,8 @@ _PIECES = 8  # into which a cell is cut
 def has_funnel(density: Density) -> bool:
     """Tell whether `Funnel` applies and is worth its cost."""
     likelihood = density.likelihood
-    if not likelihood.family.has_dispersion or likelihood.spread is not None:
+    family = likelihood.family
+    if not family.has_dispersion or family.can_leave_range or likelihood.spread is not None:
         return False
     if np.delete(density.bounds.bounded, len(likelihood.design.columns)).any():
         return False
@@ -70,7 +71,9 @@ class Funnel:
         pull[k:], score[k:] = pull[k:] + score[k:], 0.0
         rest = np.delete(np.eye(self.size), k, axis=1)
         root = rest @ inverse_root(rest.T @ (fixed + scaled) @ rest)
-        self.axes = root @ linalg.eigh(root.T @ scaled @ root)[1]
+        # z is rotated to these axes and back, so the draws do not depend on how ties were broken.
+        self.rotation = linalg.eigh(root.T @ scaled @ root)[1]
+        self.axes = root @ self.rotation
         self.prior_share, self.data_share = (
             ((part @ self.axes) * self.axes).sum(axis=0).clip(0, 1) for part in (fixed, scaled)
         )
@@ -83,10 +86,11 @@ class Funnel:
         held = w * self.data_share
         variance = 1 / (self.prior_share + held)
         mean, sd = (self.pull + w * self.score) * variance, np.sqrt(variance)
-        psi = self.anchor + (mean + sd * z) @ self.axes.T
+        gap = sd * (z @ self.rotation)
+        psi = self.anchor + (mean + gap) @ self.axes.T
         psi[..., self.pivot] = s
         shrink = (-self.power / 2) * held * variance  # d log sd / ds
-        drift = self.power * w * self.score * variance + shrink * (2 * mean + sd * z)
+        drift = self.power * w * self.score * variance + shrink * (2 * mean + gap)
         return psi, sd, drift, shrink
 
     def _at(self, z: np.ndarray, s: np.ndarray, value: bool = True) -> tuple[np.ndarray, ...]:
@@ -95,7 +99,7 @@ class Funnel:
         total, gradient = self.density.at_psi(psi, value)
         along = gradient @ self.axes
         by_s = gradient[:, self.pivot] + (along * drift + shrink).sum(axis=1)
-        return total + np.log(sd).sum(axis=1), along * sd, by_s
+        return total + np.log(sd).sum(axis=1), (along * sd) @ self.rotation.T, by_s
 
     def _tabulate(self) -> None:
         """Follow the margin of s along z = 0, cutting cells until it is nearly level in each."""

@@ -57,6 +57,21 @@ def find_modes(density: Density) -> list[Gaussian]:
     return modes
 
 
+def within_range(density: Density, mode: Gaussian) -> Gaussian:
+    """Draw a mode back if the link has let it give some row an impossible mean."""
+    likelihood = density.likelihood
+    if not likelihood.family.can_leave_range:
+        return mode
+    safe = density.psi(mode.centre).copy()
+    safe[: likelihood.basis.rank] = constant_start(likelihood)
+    shares = np.r_[0, np.geomspace(1e-3, 1, 20)][:, None]
+    path = mode.centre + shares * (density.bounds.free(safe) - mode.centre)
+    possible = np.isfinite(density(path)[0])
+    if not possible.any():
+        raise no_mode(density)
+    return mode._replace(centre=path[possible.argmax()])
+
+
 def no_mode(density: Density) -> RegcompareError:
     family = density.likelihood.family
     cause = "Replace flat priors with proper ones, or drop terms."

@@ -177,8 +177,8 @@ class Posterior(Result):
                 "diagnostics() is for the result of sample()."
             )
         chains = self.chains
-        found = convergence.diagnose(chains) | {"mcse_mean": convergence.mcse_mean(chains)}
-        return pd.DataFrame(found, index=self.names)
+        found = self.memo.get("diagnostics") or convergence.diagnose(chains)  # the sampler's own
+        return pd.DataFrame(found | {"mcse_mean": convergence.mcse_mean(chains)}, index=self.names)
 
     summary = printing.summary
     r2 = r_squared.r2

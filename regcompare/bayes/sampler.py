@@ -6,6 +6,7 @@ of draws returned is always the number asked for. Nothing is tuned while draws a
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import emcee
 import numpy as np
@@ -14,30 +15,46 @@ from scipy import linalg
 from regcompare.bayes import convergence
 from regcompare.bayes.density import Density
 from regcompare.bayes.funnel import Funnel, has_funnel, is_conjugate, mode_given_sigma
-from regcompare.bayes.modes import MAX_MODES, Gaussian, data_start, find_modes
+from regcompare.bayes.joint import JointPrior
+from regcompare.bayes.modes import MAX_MODES, Gaussian, data_start, find_modes, within_range
 from regcompare.bayes.move import Space, WhitenedMove
-from regcompare.parallel import single_blas
+from regcompare.parallel import THREADS, single_blas
 from regcompare.progress import Progress
+from regcompare.solve import Likelihood
 
 MAX_THINNING = 32
 MAX_KICKS = 24
 _BURN, _WINDOW, _MAX_WINDOWS = 2, 6, 14  # warm-up: steps, steps between adjustments, adjustments
-_GOOD_ACCEPTANCE = 0.8
+_CHEAP_KICKS = 4  # up to here, one more kick costs less than the longer run that it saves
 _DISPERSION = 1.5  # of the starting points, in posterior SDs
-_SINGLE_ABOVE = 400  # rows
+_SINGLE_ABOVE = 200  # rows
+_MUCH_DATA = 100_000  # rows × columns
 _ROUNDING = 0.25  # the error allowed to single precision, in units of 1 / sqrt(draws)
 
 
-def count_walkers(draws: int) -> int:
-    """Choose many walkers, for speed, but with about 100 steps each, for R-hat."""
-    most = min(max(draws // 100, 4), 64)
-    return next((n for n in range(most, max(most // 2, 3), -1) if draws % n == 0), most)
+def _plan(likelihood: Likelihood, draws: int) -> tuple[int, int]:
+    """Choose many walkers, for speed, but with enough steps each for R-hat.
+
+    A linear model's draws are nearly independent, so its chains can be short. On much data the
+    cost is per draw, so fewer walkers lose nothing and waste less on warm-up. However few draws
+    are wanted, the run is large enough that chance alone seldom lifts R-hat over its limit.
+    """
+    if likelihood.is_linear:
+        steps, least = 50, 4000
+    elif likelihood.design.sample.size * likelihood.basis.rank > _MUCH_DATA:
+        steps, least = 200, 1200
+    else:
+        steps, least = 100, 2000
+    total = max(draws, least)
+    most = min(total, 6400) // steps
+    walkers = next((n for n in range(most, most // 2, -1) if total % n == 0), most)
+    return walkers, math.ceil(total / walkers)
 
 
 def _coordinates(density: Density) -> tuple[Space, list[Gaussian]]:
     """Return the space to sample in, and a normal approximation to each mode there."""
     if not has_funnel(density):
-        return density, find_modes(density)
+        return density, [within_range(density, mode) for mode in find_modes(density)]
     if is_conjugate(density):
         anchor = data_start(density)
     elif density.likelihood.basis.rank >= density.likelihood.outcome.nobs:
@@ -49,20 +66,24 @@ def _coordinates(density: Density) -> tuple[Space, list[Gaussian]]:
     return Funnel(density, anchor), [Gaussian(np.zeros(density.size), np.eye(density.size))]
 
 
+class _Sampler(emcee.EnsembleSampler):
+    random_state = None  # the move has its own generator, and copying emcee's at each step is slow
+
+
 class _Ensemble:
     """An emcee sampler with its current state."""
 
     def __init__(
-        self, space: Space, modes: list[Gaussian], walkers: int, seed: int, progress: Progress
+        self, density: Density, space: Space, modes: list[Gaussian], seed: int, progress: Progress
     ) -> None:
-        self.space, self.progress = space, progress
+        self.space, self.progress, walkers = space, progress, density.walkers
+        self.walled = density.likelihood.family.can_leave_range
         self.random = np.random.default_rng(seed)
-        self.move = WhitenedMove(space, modes)
-        self.sampler = emcee.EnsembleSampler(
+        self.move = WhitenedMove(space, modes, self.random)
+        self.sampler = _Sampler(
             walkers, space.size, lambda x: space(x)[0], moves=self.move, vectorize=True
         )
-        stream = np.random.RandomState(self.random.integers(2**32, size=4))
-        self.state = emcee.State(*self._starts(walkers), stream.get_state())
+        self.state = emcee.State(*self._starts(walkers))
 
     def _starts(self, walkers: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         homes = [self.move.modes[i % len(self.move.modes)] for i in range(walkers)]
@@ -96,7 +117,7 @@ class _Ensemble:
             x, gradients = self.advance(_WINDOW + 2 * window)
             passed = np.mean(self.move.turned, axis=0)
             stuck = passed == 0
-            if passed.mean() >= _GOOD_ACCEPTANCE and not stuck.any():
+            if passed.mean() >= self.target and not stuck.any():
                 return
             if not stuck.all():
                 # A stuck walker began where the slope is too steep for the turn.
@@ -104,11 +125,23 @@ class _Ensemble:
                 for part in (self.state.coords, self.state.log_prob, self.state.blobs):
                     part[stuck] = part[donors]
                 self.refit(x[:, ~stuck], gradients[:, ~stuck])
-            if passed[~stuck].sum() <= (0.8 if window else 0.7) * (~stuck).sum():
+            if stuck.all() or passed[~stuck].mean() < self.target - (0 if window else 0.1):
                 self.add_kicks()
 
+    @property
+    def target(self) -> float:
+        """The share of turns that should pass. A second kick doubles the work, so it can wait."""
+        if not self.move.kicks:
+            return 0.6
+        return 0.9 if 1 < self.move.kicks < _CHEAP_KICKS else 0.82
+
     def add_kicks(self) -> None:
-        self.move.kicks = min(self.move.kicks + 1 + self.move.kicks // 3, MAX_KICKS)
+        move = self.move
+        if self.walled and not 0 < move.kicks < _CHEAP_KICKS:
+            # Kicks have not helped, so turns end past the mean's range, which no gradient shows.
+            move.kicks, move.careful = 0, True
+        else:
+            move.kicks = min(move.kicks + 1 + move.kicks // 3, MAX_KICKS)
 
     def refit(self, x: np.ndarray, gradients: np.ndarray) -> None:
         """Fit each mode's normal approximation to the points that belong to it."""
@@ -116,51 +149,63 @@ class _Ensemble:
         home = self.move.membership(x).argmax(axis=1)
         self.move.refer_to(
             [
-                _refitted(mode, x[home == i], gradients[home == i])
+                _refitted(mode, x[home == i], gradients[home == i] if self.move.kicks else None)
                 for i, mode in enumerate(self.move.modes)
             ]
         )
 
 
-def _refitted(mode: Gaussian, x: np.ndarray, gradients: np.ndarray) -> Gaussian:
+def _refitted(mode: Gaussian, x: np.ndarray, gradients: np.ndarray | None) -> Gaussian:
     """Return the normal whose gradients best match the posterior's at the points visited.
 
     Its covariance is the geometric mean of that of the points and the inverse of that of the
-    gradients, which is exact for a normal posterior however few the points.
+    gradients, which is exact for a normal posterior however few the points. Without gradients, it
+    has the points' own mean and covariance.
     """
     centre, root, log_mass = mode
     if len(x) < 20:
         return mode
-    z, g = np.linalg.solve(root, (x - centre).T).T, gradients @ root
+    z, inertia = np.linalg.solve(root, (x - centre).T).T, np.eye(len(root)) * len(root) / len(x)
+
+    def spread(points: np.ndarray) -> np.ndarray:
+        return np.atleast_2d(np.cov(points.T)) + inertia
+
+    if gradients is None:
+        return Gaussian(x.mean(axis=0), root @ linalg.cholesky(spread(z), lower=True), log_mass)
+    g = gradients @ root
     # One walker far out in a heavy tail, or against a wall, must not set the scale for all.
     sizes = [np.linalg.norm(each - np.median(each, axis=0), axis=1) for each in (z, g)]
     usual = (sizes[0] <= 6 * np.median(sizes[0])) & (sizes[1] <= 6 * np.median(sizes[1]))
     z, g = z[usual], g[usual]
-    inertia = np.eye(len(centre)) * len(centre) / len(z)
-    lower = linalg.cholesky(np.atleast_2d(np.cov(z.T)) + inertia, lower=True)
-    values, vectors = linalg.eigh(lower.T @ (np.atleast_2d(np.cov(g.T)) + inertia) @ lower)
-    change = lower @ vectors / values**0.25
+    lower = linalg.cholesky(spread(z), lower=True)
+    values, vectors = linalg.eigh(lower.T @ spread(g) @ lower)
+    change = lower @ (vectors / values**0.25) @ vectors.T
     # Where the posterior is normal, the mean gradient cancels the noise in the mean point.
     middle = z.mean(axis=0) + change @ (g.mean(axis=0) @ change)
     return Gaussian(centre + root @ middle, root @ change, log_mass)
 
 
 def _keep_promise(
-    ensemble: _Ensemble, B: np.ndarray, draws: int, steps: int
-) -> tuple[np.ndarray, str | None]:
-    """Return (walkers, steps, d) values of psi, and how they break the promise if they do."""
+    ensemble: _Ensemble, prior: JointPrior, draws: int, steps: int
+) -> tuple[np.ndarray, convergence.Diagnostics]:
+    """Return (walkers, steps, d) values of psi, and the diagnostics of `draws` of them."""
     progress, thin = ensemble.progress, 1
     progress.total = progress.done + steps
     x, gradients = ensemble.advance(steps)
     while True:
-        psi = ensemble.space.psi(x.reshape(-1, len(B))).reshape(x.shape).swapaxes(0, 1)
-        found = convergence.diagnose(psi @ B.T)
-        problem = convergence.shortfall(found, draws)
-        if problem is None or thin >= MAX_THINNING:
-            return psi, problem
+        psi = ensemble.space.psi(x.reshape(-1, x.shape[2])).reshape(x.shape).swapaxes(0, 1)
+        named = psi @ prior.B.T
+        named[..., prior.logged] = np.exp(named[..., prior.logged])
+        found = convergence.diagnose(named)
+        for name in ("ess_bulk", "ess_tail"):
+            found[name] *= draws / x[..., 0].size
+        ess = found["ess_bulk"].min()
+        hopeless = thin >= MAX_THINNING / 4 and not ess * MAX_THINNING / thin > draws / 8
+        if not convergence.shortfall(found, draws) or hopeless or thin >= MAX_THINNING:
+            return psi, found
         kept, thin = x[(steps - 1) % 2 :: 2], 2 * thin
-        if thin > 2 or not found["ess_bulk"].min() > draws / 4:  # no near miss: tune and restart
-            if np.mean(ensemble.move.turned) < _GOOD_ACCEPTANCE:
+        if thin > 2 or not ess > draws / 4:  # no near miss: tune and restart
+            if np.mean(ensemble.move.turned) < ensemble.target:
                 ensemble.add_kicks()
             ensemble.refit(x[-len(gradients) :], gradients)
             ensemble.move.careful, kept = True, x[:0]
@@ -169,31 +214,37 @@ def _keep_promise(
         x = np.concatenate([kept, x])
 
 
-def run(density: Density, draws: int, seed: int) -> tuple[np.ndarray, str | None]:
-    """Return (walkers, steps, d) draws of the parameters, and any broken promise."""
-    walkers, likelihood = count_walkers(draws), density.likelihood
-    steps, allowed = math.ceil(draws / walkers), _ROUNDING / math.sqrt(draws)
+def run(
+    likelihood: Likelihood, prior: JointPrior, draws: int, seed: int
+) -> tuple[np.ndarray, convergence.Diagnostics, str | None]:
+    """Return (walkers, steps, d) draws of the parameters, diagnostics, and any broken promise."""
+    walkers, steps = _plan(likelihood, draws)
+    density, allowed = Density(likelihood, prior, walkers), _ROUNDING / math.sqrt(draws)
     with (
         Progress(steps + _BURN + _WINDOW, "Sampling") as progress,
         single_blas(),
+        ThreadPoolExecutor(THREADS) as pool,
         np.errstate(all="ignore"),
     ):
+        density.map = pool.map
         space, modes = _coordinates(density)
-        ensemble = _Ensemble(space, modes, walkers, seed, progress)
+        ensemble = _Ensemble(density, space, modes, seed, progress)
         if not likelihood.is_linear and likelihood.design.sample.size > _SINGLE_ABOVE:
             density.single = density.rounding_error(space.psi(ensemble.state.coords)) < allowed
         while True:
             if density.single:
                 ensemble.state.log_prob = space(ensemble.state.coords)[0]
             ensemble.warm_up()
-            psi, problem = _keep_promise(ensemble, density.prior.B, draws, steps)
+            psi, found = _keep_promise(ensemble, prior, draws, steps)
             if not density.single or density.rounding_error(_outermost(psi)) < allowed:
                 break
             density.single = False
-            ensemble = _Ensemble(space, modes, walkers, seed, progress)
+            ensemble = _Ensemble(density, space, modes, seed, progress)
+    problem = convergence.shortfall(found, draws)
     if len(modes) > MAX_MODES:
         problem = f"it has more than {MAX_MODES} modes, and the sampler may have missed some"
-    return psi @ density.prior.B.T, problem
+    kept = max(math.ceil(draws / steps), 4)
+    return psi[:kept, -math.ceil(draws / kept) :] @ prior.B.T, found, problem
 
 
 def _outermost(psi: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from regcompare.families.family import Extra, Family, Terms, chained, log_total,
 from regcompare.families.outcome import Outcome
 
 _LARGEST_EXPONENT = {4: 80, 8: 700}  # by the bytes in a float
+_MANY = 5000  # values, from which fewer logs are worth a few more calls
 
 
 class Binomial(Family):
@@ -47,17 +48,20 @@ class Binomial(Family):
     def _terms(
         self, y: np.ndarray, w: Any, own: np.ndarray, extra: Extra, value: bool, curvature: bool
     ) -> Terms:
-        largest = _LARGEST_EXPONENT[own.itemsize]
-        overflows = own.max(initial=0) > largest
-        odds = np.exp(np.minimum(own, largest) if overflows else own)
-        total = odds + 1
-        mu = np.divide(odds, total, out=odds)
+        mu, total, room = _logistic(own)
         kernel = None
         if value:
             kernel = y * own
-            kernel -= np.maximum(np.log(total), own) if overflows else np.log(total)
+            kernel -= np.log(total) if room else np.maximum(np.log(total), own)
         bend = mu / total if curvature else None
         return weighted(Terms(kernel, np.subtract(y, mu, out=total), bend), w)
+
+    def summed(self, y: np.ndarray, w: Any, eta: np.ndarray, extra: Extra) -> Terms:
+        if self.link.name == "logit" and w is None and eta.size > _MANY:
+            mu, total, room = _logistic(eta)
+            if room:
+                return Terms(eta @ y - _sum_of_logs(total, room), np.subtract(y, mu, out=mu), None)
+        return super().summed(y, w, eta, extra)
 
     def _own_scale(self, eta: np.ndarray) -> tuple[Any, Any, Any]:
         # The logit of mu, in forms that keep their digits in both tails.
@@ -201,6 +205,23 @@ class NegativeBinomial(Poisson):
                 f"Counts must be whole, and {outcome.name} has fractions. For a rate, give the "
                 "count and exposure=; else use family='poisson' with cov_type='HC0'."
             )
+
+
+def _logistic(own: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return mu, 1 + odds, and how many of the latter can be multiplied; 0 if they were capped."""
+    largest = _LARGEST_EXPONENT[own.itemsize]
+    top = own.max(initial=0) + 1
+    room = int(largest / top) if top <= largest else 0
+    odds = np.exp(own if room else np.minimum(own, largest))
+    total = odds + 1
+    return np.divide(odds, total, out=odds), total, room
+
+
+def _sum_of_logs(x: np.ndarray, room: int) -> np.ndarray:
+    """Sum log x over the rows, as the logs of products of `room`: a log costs ten products."""
+    end = x.shape[-1] // room * room
+    products = x[..., :end].reshape(*x.shape[:-1], room, end // room).prod(axis=-2)
+    return np.log(products).sum(axis=-1, dtype=float) + np.log(x[..., end:]).sum(axis=-1)
 
 
 def _log_rising(y: np.ndarray, theta: np.ndarray, value: bool) -> tuple[Any, Any]:

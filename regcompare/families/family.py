@@ -77,6 +77,11 @@ class Family(ABC):
         own, slope, bend = self._own_scale(eta)
         return chained(self._terms(y, w, own, extra, value, curvature), slope, bend)
 
+    def summed(self, y: np.ndarray, w: Any, eta: np.ndarray, extra: Extra) -> Terms:
+        """Return `terms` with the value summed over the rows, for which there may be a shortcut."""
+        terms = self.terms(y, w, eta, extra)
+        return terms._replace(value=terms.value.sum(axis=-1, dtype=float))
+
     def information(self, w: Any, eta: np.ndarray, extra: Extra = ()) -> np.ndarray:
         """Return the expected curvature: the observed one is linear in y, so put the mean for y."""
         mu = self.link.inverse(eta)

@@ -168,8 +168,13 @@ class Likelihood:
     ) -> tuple[Any, np.ndarray]:
         """Sum over a block at many points. The value is 0 if not asked for."""
         eta, extra = self.predictors(block, point)
-        terms = weighted(self.family.terms(block.y, block.w, eta, extra, value=value), block.freq)
-        total = terms.value.sum(axis=-1).astype(float) if value else 0.0  # a block may be float32
+        if value and block.freq is None:
+            terms = self.family.summed(block.y, block.w, eta, extra)
+            total = terms.value.astype(float)  # a block may be float32
+        else:
+            terms = self.family.terms(block.y, block.w, eta, extra, value=value)
+            terms = weighted(terms, block.freq)
+            total = terms.value.sum(axis=-1, dtype=float) if value else 0.0
         if value and self.family.can_leave_range:
             total = np.where(self.family.outside(eta).any(axis=-1), -np.inf, total)
         return total, self._gradient(block, terms)
