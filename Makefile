@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs notebooks benchmarks
 
 # Run the README's first Python block, so that the example stands in one place.
 demo: $(VENV)/.base
@@ -17,6 +17,22 @@ lint: $(VENV)/.extra-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.extra-docs
+	$(BIN)/mkdocs build --strict $(DOCS_FLAGS)
+
+# In place, downloading three data sets. NOTEBOOK_FLAGS="--check --offline" does neither.
+notebooks: $(VENV)/.extra-docs
+	$(BIN)/python notebooks/run.py $(NOTEBOOK_FLAGS)
+
+# For an idle machine with R; see docs/performance.md.
+benchmarks: $(VENV)/.extra-benchmarks
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/calls.py
+	$(BIN)/python benchmarks/larger_than_memory.py
+	$(BIN)/python benchmarks/sampler.py
+	$(BIN)/python benchmarks/specification.py
+	$(BIN)/python benchmarks/plots.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
