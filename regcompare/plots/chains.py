@@ -26,15 +26,8 @@ from regcompare.plots.sources import (
 
 _RANK_BINS, _MOST_STEPS, _COLOURED = 10, 500, 4
 _MOST_CORNER = 8
-_CORNER = {
-    "bins": 22,
-    "smooth": 0.7,  # in bins: it widens the contours by about 3%
-    "color": colour(1),
-    "plot_datapoints": False,
-    "plot_density": False,
-    "fill_contours": True,
-    "quiet": True,
-}
+_CORNER_BINS = 22
+_BARE = {"color": colour(1), "plot_datapoints": False, "plot_density": False, "quiet": True}
 
 
 def trace(source: Any, terms: Any = None, *, kind: str = "both", **look: Unpack[Look]) -> Any:
@@ -103,7 +96,7 @@ def _ranks(sheet: Sheet, ax: Any, values: np.ndarray) -> tuple[str, str]:
     ax.axhspan(*band, color=canvas.FAINT, zorder=0)
     _walkers(ax, np.repeat(edges, 2)[1:-1], np.repeat(counts, 2, axis=1))
     ax.set_ylim(bottom=0)
-    sheet.say("Of independent draws, 99% of the counts would fall in the grey band.")
+    sheet.say("Of independent draws, 99% of the counts would fall in the shaded band.")
     return "Rank among all draws (%)", "Draws"
 
 
@@ -144,35 +137,24 @@ def corner(
             post.design.outcome_name,
         ):
             raise RegcompareError("fit= must be the fit of the same model: pass model.fit().")
-    import corner as library
     from matplotlib.ticker import AutoLocator
 
-    draws = post.draws[picked].to_numpy()[:20_000]
-    ends = [span(column) for column in draws.T]
     side = {1: 3.2, 2: 2.1, 3: 1.8}.get(k, max(7.2 / k, 1.3) if k > 4 else 1.6)
     sheet = Sheet(look, k * k, (side, side), columns=k, fixed=True, most=k * k)
     if sheet.figure.axes != sheet.axes:
         raise RegcompareError(f"ax= must be all the Axes of a figure with {k} rows of {k}.")
-    with warnings.catch_warnings():  # corner sets margins, which the layout overrides
-        warnings.filterwarnings("ignore", "This figure was using a layout engine")
-        library.corner(
-            draws,
-            fig=sheet.figure,
-            range=ends,
-            levels=sorted(levels),
-            hist_kwargs={"density": True},
-            contour_kwargs={"linewidths": 0.9},
-            **_CORNER,
-        )
     grid = np.array(sheet.axes).reshape(k, k)
+    _draw_corner(grid, post.draws[picked].to_numpy(), levels)
     limits = np.quantile(post.draws[picked], [(1 - levels[0]) / 2, (1 + levels[0]) / 2], axis=0)
-    for i, (name, mean) in enumerate(post.draws[picked].mean().items()):
+    for i, mean in enumerate(post.draws[picked].mean()):
         grid[i, i].set_title(sheet.estimate(mean, *limits[:, i]), **sheet.text())
         for j in range(i + 1):
             grid[i, j].tick_params(labelrotation=0)
             grid[i, j].xaxis.set_major_locator(AutoLocator())
             sheet.describe(
-                grid[i, j], sheet.name(picked[j]) * (i == k - 1), sheet.name(name) * (j == 0 < i)
+                grid[i, j],
+                sheet.name(picked[j]) * (i == k - 1),
+                sheet.name(picked[i]) * (j == 0 < i),
             )
     sheet.figure.align_labels()
     sheet.key(post.title, grid[0, 0].plot([], [], color=colour(1))[0])
@@ -185,6 +167,30 @@ def corner(
     for each in [post] if fit is None else [post, fit]:
         sheet.caution({"": each})
     return sheet.finish()
+
+
+def _draw_corner(grid: np.ndarray, draws: np.ndarray, levels: list[float]) -> None:
+    import corner as library
+
+    ends, figure = [span(column) for column in draws.T], grid[0, 0].figure
+    with warnings.catch_warnings():  # corner sets margins, which the layout overrides
+        warnings.filterwarnings("ignore", "This figure was using a layout engine")
+        options = {"plot_contours": False, "hist_kwargs": {"density": True}}
+        library.corner(draws, _CORNER_BINS, fig=figure, range=ends, **options, **_BARE)
+    for j, i in combinations(range(len(grid)), 2):
+        # A narrow ridge needs finer bins, or smoothing would make it look wider than it is.
+        narrow = np.sqrt(max(1 - np.corrcoef(draws[:, [j, i]].T)[0, 1] ** 2, 0.003))
+        library.hist2d(
+            *draws[:, [j, i]].T,
+            bins=round(_CORNER_BINS * min(len(draws) / 4000, 4) ** 0.2 / narrow),
+            range=[ends[j], ends[i]],
+            levels=sorted(levels),
+            smooth=0.7,
+            ax=grid[i, j],
+            fill_contours=True,
+            contour_kwargs={"linewidths": 0.9},
+            **_BARE,
+        )
 
 
 def _add_fit(sheet: Sheet, grid: np.ndarray, fit: Any, picked: list[str], levels: Any) -> None:

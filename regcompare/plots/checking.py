@@ -12,7 +12,15 @@ from regcompare.plots import residual_marks as marks
 from regcompare.plots.replications import overlay
 from regcompare.plots.residual_marks import Residuals
 from regcompare.plots.sheet import GUIDE, Look, Sheet, colour
-from regcompare.plots.sources import check_count, kind_of, listed, named, single, table_of
+from regcompare.plots.sources import (
+    check_count,
+    kind_of,
+    listed,
+    named,
+    outcome_of,
+    single,
+    table_of,
+)
 
 _MOST_SORTED, _MOST_NAMED, _MOST_TERMS = 60, 20, 10
 
@@ -62,7 +70,7 @@ def residuals(
     ranked = any(isinstance(view, str) and view == "rank" for view in views)
     longest = min(max(result.design.sample.size for result in results.values()), _MOST_SORTED)
     size = (3.5, 0.9 + 0.135 * longest) if ranked else None
-    alike = len({(found.kind, found.result.design.outcome_name) for _, found, _ in cells}) == 1
+    alike = len({(found.kind, outcome_of(found.result.design)) for _, found, _ in cells}) == 1
     shared = alike and len(views) == 1
     sheet = Sheet(
         look, len(cells), size, rows=ranked, sharex=shared and ranked, sharey=shared and not ranked
@@ -86,7 +94,7 @@ def _panel(sheet: Sheet, ax: Any, found: Residuals, view: Any, count: int) -> tu
         marks.normal_quantiles(sheet, ax, found)
         return "Normal quantile", "Quantile residual"
     if view == "leverage":
-        marks.leverage(sheet, ax, found, found.result.influence(dfbetas=False), count)
+        marks.leverage(sheet, ax, found, count)
         return "Leverage", "Standardized residual"
     first = np.flatnonzero(np.diff(found.row, prepend=-1))
     values = found.values[first]
@@ -116,7 +124,7 @@ def predicted(source: Any, *, names: Any = None, extremes: int = 3, **look: Unpa
     results = named(source, look)
     extremes = check_count("extremes", extremes, 0, _MOST_NAMED)
     each = {name: Residuals.of(result, None, names) for name, result in results.items()}
-    alike = len({result.design.outcome_name for result in results.values()}) == 1
+    alike = len({outcome_of(result.design) for result in results.values()}) == 1
     sheet = Sheet(
         look, len(each), (3.8, 3.4) if len(each) == 1 else None, sharex=alike, sharey=alike
     )
@@ -128,7 +136,7 @@ def predicted(source: Any, *, names: Any = None, extremes: int = 3, **look: Unpa
 
 
 def _agreement(sheet: Sheet, ax: Any, found: Residuals, count: int) -> tuple[str, str]:
-    outcome = sheet.name(found.result.design.outcome_name)
+    outcome = sheet.name(outcome_of(found.result.design))
     if found.result.likelihood.outcome.binary:
         marks.calibration(sheet, ax, found)
         return f"Predicted probability of {outcome}", "Observed share"
@@ -178,13 +186,13 @@ def checks(
     ax = next(panels)
     sheet.describe(ax, *_panel(sheet, ax, found, "normal", 0), "Tails")
     if is_fit:
-        ax, each = next(panels), result.influence(dfbetas=False)
-        marks.leverage(sheet, ax, found, each, extremes)
+        ax = next(panels)
+        marks.leverage(sheet, ax, found, extremes)
         sheet.describe(ax, "Leverage", "Standardized residual", "Outliers")
-        ax, cook = next(panels), each["cooks_distance"].to_numpy()
+        ax, cook = next(panels), found.influence["cooks_distance"].to_numpy()
         position, which = np.arange(1.0, len(cook) + 1), marks.largest(cook, extremes)
         marks.cloud(sheet, ax, position, cook, cook)
-        marks.name_points(sheet, ax, position, cook, which, found.names[which])
+        marks.name_points(sheet, ax, position, cook, which, found.names)
         sheet.describe(ax, "Row", "Cook's distance", "Influence")
     if inflated:
         _inflation(sheet, next(panels), result)

@@ -14,7 +14,7 @@ from regcompare.labels import number
 from regcompare.plots import canvas
 from regcompare.plots.residual_marks import cloud, largest, name_points
 from regcompare.plots.sheet import Look, Sheet, colour, percents, stroke
-from regcompare.plots.sources import check_count, kind_of, parameters, single, table_of
+from regcompare.plots.sources import check_count, kind_of, outcome_of, parameters, single, table_of
 
 
 def _only_fit(source: Any, look: Look) -> Any:
@@ -71,7 +71,7 @@ def added_variable(
 
     sheet = Sheet(look, len(picked))
     *columns, working = np.hstack(list(map_blocks(residualise, design.sample.rows, len(fit.beta))))
-    outcome, link = sheet.name(design.outcome_name), fit.family.link.name
+    outcome, link = sheet.name(outcome_of(design)), fit.family.link.name
     outcome = outcome if link == "identity" else f"{link}({outcome})"
     for ax, j, x in zip(sheet.axes, picked, columns, strict=True):
         slope, low, high = table.loc[j, ["estimate", "conf_low", "conf_high"]]
@@ -84,7 +84,7 @@ def added_variable(
             ax.fill_between(ends, low * ends, high * ends, color=colour(0), alpha=0.17, linewidth=0)
             ax.plot(ends, slope * ends, label="_line", **stroke(0))
             which = largest(abs(x * working), extremes)
-            name_points(sheet, ax, x, y, which, rows[which])
+            name_points(sheet, ax, x, y, which, rows)
             title = sheet.estimate(slope, low, high)
         sheet.describe(ax, f"{sheet.name(design.names[j])} | others", f"{outcome} | others", title)
     sheet.say(f"Titles give the slope and its {percents([level])} confidence interval.")
@@ -126,7 +126,7 @@ def variance_partition(source: Any, *, groups: Any = None, **look: Unpack[Look])
     ax.axhline(len(at) - 0.5, color=canvas.MUTED, linewidth=0.5)
     ax.margins(x=0.14)
     sheet.categories(ax.yaxis, [*map(sheet.name, table.index), "Shared", "Unexplained"])
-    sheet.describe(ax, f"Variance of {sheet.name(fit.design.outcome_name)} (%)")
+    sheet.describe(ax, f"Variance of {sheet.name(outcome_of(fit.design))} (%)")
     sheet.say(f"The unique and shared parts sum to R², which is {number(whole, 1)}%.")
     if (table["shared"] < -0.05).any():
         sheet.say("A term that explains more last than first is masked by the others.")

@@ -23,6 +23,7 @@ from regcompare.plots.sources import (
     kind_of,
     listed,
     named,
+    outcome_of,
     parameters,
     single,
 )
@@ -81,6 +82,8 @@ def _curves(result: Any, quantity: Linear, levels: list[float], link: Any = None
 def _term_curves(result: Any, term: str | None, levels: list[float]) -> dict[str, Curve]:
     """Return the curves that one name or expression picks. It may pick none of a model's."""
     is_fit, names = kind_of(result) == "fit", result.design.names
+    if is_fit and term in result.likelihood.extra_names:
+        raise RegcompareError(f"A fit has no curve for {term}. Use plots.forest, or a posterior.")
     if term is None or term in result.likelihood.extra_names or result.design.find(term):
         picked = parameters(result, term, extras=not is_fit)
         if is_fit:
@@ -170,7 +173,7 @@ def areas(
         else:
             factors = listed(groups)
             words = [sheet.level(factors[0], row) for row in rows]
-            axis = f"Mean {sheet.name(results[title].design.outcome_name)}"
+            axis = f"Mean {sheet.name(outcome_of(results[title].design))}"
             side = ", ".join(map(sheet.name, factors))
         sheet.categories(ax.yaxis, words)
         ax.set_ylim(len(rows) - 0.62, -0.72)

@@ -21,6 +21,7 @@ from regcompare.plots.sources import (
     check_levels,
     interval_name,
     kind_of,
+    outcome_of,
     say_thinned,
     thin,
 )
@@ -180,7 +181,7 @@ class Points:
         say_thinned(sheet, len(shown), len(self.inside))
         if not len(shown := shown[self.inside[shown]]):
             return
-        sample, y = result.design.sample, self.table.columns[result.design.outcome_name][shown]
+        sample, y = result.design.sample, self.table.columns[outcome_of(result.design)][shown]
         fixed = {name: value for name, value in constants(held).items() if name != self.x}
         exposure = sample.options.get("exposure", "")
         if partial:

@@ -75,10 +75,9 @@ def held_values(results: Results, at: Any) -> dict[str, list[Any]]:
     for name, wanted in (at or {}).items():
         raw_column(results, name)
         # To grid(), a lone whole number is a count of points.
-        grid = users(results, name)[0].grid(
-            {name: [wanted] if isinstance(wanted, Real) else wanted}
-        )
-        asked[name] = grid[name].drop_duplicates().tolist()
+        values = [wanted] if isinstance(wanted, Real) else wanted
+        grid = users(results, name)[0].grid({name: values})
+        asked[name] = list(dict.fromkeys(grid[name].tolist()))
     return asked
 
 

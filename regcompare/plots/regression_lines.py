@@ -29,7 +29,16 @@ from regcompare.plots.line_settings import (
     wants_log,
 )
 from regcompare.plots.sheet import MOST_PANELS, Look, Sheet, colour, stroke
-from regcompare.plots.sources import MOST_GROUPS, Levels, Table, kind_of, listed, named, table_of
+from regcompare.plots.sources import (
+    MOST_GROUPS,
+    Levels,
+    Table,
+    kind_of,
+    listed,
+    named,
+    outcome_of,
+    table_of,
+)
 
 _POINTS, _MOST_LINES = 80, 24
 
@@ -115,7 +124,7 @@ def lines(
     if (count := sum(map(len, settings.values())) // len(facets.levels)) > _MOST_LINES:
         raise RegcompareError(f"That would be {count} lines in a panel; {_MOST_LINES} can be read.")
     sets = [{name: result} for name, result in results.items()] if each == "model" else [results]
-    outcomes = sorted({result.design.outcome_name for result in results.values()})
+    outcomes = sorted({outcome_of(result.design) for result in results.values()})
     if len(sets[0]) > 1 and len(outcomes) > 1:
         raise RegcompareError(f"{listing(outcomes)} cannot share an axis. Add panels='model'.")
     links = {result.family.link.name for result in results.values()}
@@ -202,12 +211,12 @@ class _Drawing:
     def data(self, cell: _Cell) -> Points:
         """Return a panel's rows: those of its own model, or of one that has the columns needed."""
         wanted = (cell.x, self.colours.given, self.facets.given, self.size)
-        outcome = next(iter(cell.models.values())).design.outcome_name
+        outcome = outcome_of(next(iter(cell.models.values())).design)
 
         def fitness(name: str) -> tuple:
             design = self.results[name].design
             has = sum(isinstance(v, str) and v in design.sample.raw.columns for v in wanted)
-            return design.outcome_name == outcome, has, name in cell.models
+            return outcome_of(design) == outcome, has, name in cell.models
 
         name = max(self.results, key=fitness)
         table = table_of(self.results[name])
@@ -243,7 +252,7 @@ class _Drawing:
             title.append(setting(sheet, self.results, facets.name, facets.levels[cell.facet]))
         if cell.draw is not None:
             title.append(f"Draw {cell.draw + 1}")
-        outcome = sheet.name(data.result.design.outcome_name)
+        outcome = sheet.name(outcome_of(data.result.design))
         sheet.describe(ax, sheet.name(cell.x), outcome, ", ".join(title))
 
     def points(self, ax: Any, cell: _Cell, data: Points, *, partial: bool) -> None:

@@ -13,7 +13,7 @@ from regcompare.plots import canvas
 from regcompare.plots.residual_marks import Residuals, calibration
 from regcompare.plots.sheet import MOST_PANELS, Look, Sheet, colour
 from regcompare.plots.smoothing import bandwidth, bin_edges, density, span
-from regcompare.plots.sources import Groups, check_count, kind_of, named, table_of
+from regcompare.plots.sources import Groups, check_count, kind_of, named, outcome_of, table_of
 
 _CURVES, _BARS, _STATISTICS = 50, 200, 1000  # replicates by default
 _CELLS = 10**7  # replicates × observations in one picture of one result
@@ -67,7 +67,7 @@ def predictive(
     kinds = {name: _settle_kind(result, kind) for name, result in results.items()}
     counts = [len(split.levels) for split in splits.values()]
     crossed = len(results) > 1 and max(counts) > 1 and min(counts) == max(counts) <= 4
-    alike = len({(kinds[name], each.design.outcome_name) for name, each in results.items()}) == 1
+    alike = len({(kinds[name], outcome_of(each.design)) for name, each in results.items()}) == 1
     shared = alike and all(kind_of(result) != "prior" for result in results.values())
     columns = counts[0] if crossed else 3
     sheet = Sheet(look, sum(counts), columns=columns, fixed=crossed, sharex=shared)
@@ -104,7 +104,7 @@ def _settle_kind(result: Any, kind: str | None) -> str:
 
 def _options(result: Any, split: Groups, draws: int, seed: int | None) -> dict[str, Any]:
     codes = pd.Series(split.codes, result.design.sample.raw.index)
-    most = min(_CELLS // draws, 50_000)
+    most = min(_CELLS // draws, 20_000)
     return {"by": codes.where(codes >= 0), "draws": draws, "seed": seed, "most": most}
 
 
@@ -118,7 +118,7 @@ def _say(sheet: Sheet, result: Any, size: int) -> None:
 def _distributions(
     sheet: Sheet, axes: list, result: Any, split: Groups, kind: str, draws: Any, seed: Any
 ) -> tuple[str, str]:
-    outcome = sheet.name(result.design.outcome_name)
+    outcome = sheet.name(outcome_of(result.design))
     if kind == "calibration":
         found = Residuals.of(result, None, None)
         for i, ax in enumerate(axes):
@@ -128,7 +128,12 @@ def _distributions(
     y, members, chunks = replicates(result, **_options(result, split, count, seed))
     simulated = np.vstack(list(chunks))
     _say(sheet, result, len(y))
-    for i, own in members.items():
+    known = ~np.isnan(simulated).all(axis=0)
+    if not known.all():
+        sheet.say("Rows whose mean is not estimable are left out of the simulation.")
+    for i, rows in members.items():
+        if not len(own := rows[known[rows]]):
+            continue
         if kind == "density":
             _densities(sheet, axes[int(i)], y[own], simulated[:, own], result.family.mean_range)
         else:
@@ -171,7 +176,7 @@ def _rootogram(sheet: Sheet, ax: Any, y: np.ndarray, simulated: np.ndarray) -> N
     count = int((high - low) // step) + 1
 
     def tally(values: np.ndarray) -> np.ndarray:
-        bins = np.clip((_finite(values) - low) // step, 0, count - 1).astype(int)
+        bins = np.clip((_finite(values[~np.isnan(values)]) - low) // step, 0, count - 1).astype(int)
         return np.bincount(bins, minlength=count)
 
     at, counts = low + (step - 1) / 2 + step * np.arange(count), np.array([*map(tally, simulated)])
@@ -211,7 +216,7 @@ def _statistics(
     sheet = Sheet(look, len(cells), columns=across if fixed else 3, fixed=fixed)
     order, first = sorted(cells, key=lambda cell: words.index(cell[0])), dict[Any, Any]()
     for ax, (word, name, group) in zip(sheet.axes, order, strict=True):
-        outcome = results[name].design.outcome_name
+        outcome = outcome_of(results[name].design)
         if first.setdefault((word, group, outcome), ax) is not ax and sheet.own:
             ax.sharex(first[word, group, outcome])
         title = [sheet.model(name), splits[name].caption(sheet, group)]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ _EXTREMES = 50
 _QQ_POINTS = 400
 
 
+def _is_fractional(result: Any) -> bool:
+    """Tell whether the outcome is a fractional count, which has no place in its distribution."""
+    return result.family.name == "poisson" and not result.likelihood.outcome.whole
+
+
 @dataclass(frozen=True)
 class Residuals:
     """One result's residuals, of the `kind` "response" or "quantile", and the rows' `names`."""
@@ -40,8 +46,7 @@ class Residuals:
         if kind_of(result) == "prior":
             raise RegcompareError("A prior has no residuals. Check it with plots.predictive.")
         sample, outcome = result.design.sample, result.likelihood.outcome
-        # A fractional count has no place in its distribution.
-        fractional = result.family.name == "poisson" and not outcome.whole
+        fractional = _is_fractional(result)
         if fractional and kind == "quantile":
             raise RegcompareError("A fractional count has no quantile residuals: kind='response'.")
         even = result.likelihood.is_linear and not outcome.has_weights
@@ -64,6 +69,10 @@ class Residuals:
         picks = thin(nobs, max(rows.size, _MOST_COPIES))
         return np.searchsorted(np.cumsum(rows.freq), picks, side="right")
 
+    @property
+    def observation_names(self) -> Any:
+        return self.names if self.result.design.sample.rows.freq is None else self.names[self.row]
+
     @cached_property
     def fitted(self) -> np.ndarray:
         return self.point.predict().to_numpy()[self.row]
@@ -74,12 +83,18 @@ class Residuals:
         return design.response(design.sample.rows)[0][self.row]
 
     @cached_property
+    def influence(self) -> pd.DataFrame:
+        return self.result.influence(dfbetas=False)
+
+    @cached_property
     def normal(self) -> np.ndarray:
         """Residuals that are standard normal if the model is right, as far as that can be had."""
-        if self.result.family.name == "poisson" and not self.result.likelihood.outcome.whole:
+        if _is_fractional(self.result):
             pearson = (self.observed - self.fitted) / np.sqrt(self.fitted)
             return pearson / pearson.std()
         point, fitted, rows = self.point, self.fitted, self.result.design.sample.rows
+        if kind_of(self.result) == "fit" and rows.freq is None:
+            return self.influence["quantile_residual"].to_numpy()
         shares = np.random.default_rng(0).random(len(fitted))
 
         def scores(part: Rows) -> np.ndarray:
@@ -100,6 +115,8 @@ class Residuals:
     def say(self, sheet: Sheet) -> None:
         if kind_of(self.result) != "fit":
             sheet.say("Fitted values are at the parameters' posterior means.")
+        if _is_fractional(self.result) and "normal" in vars(self):
+            sheet.say("For fractional counts, scaled Pearson residuals stand in for quantile ones.")
         if "sampling_weights" in self.result.design.sample.options:
             sheet.say("Points and curves ignore the sampling weights.")
 
@@ -126,29 +143,32 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
 def name_points(
     sheet: Sheet, ax: Any, x: np.ndarray, y: np.ndarray, which: np.ndarray, names: Any
 ) -> None:
-    """Write the names of the points `which` beside them, each where there is room."""
+    """Write the `names` of the points `which` beside them, each where it covers least."""
     (left, right), (low, high) = ax.get_xlim(), ax.get_ylim()
-    across, down = 0.72 * sheet.room[0], 0.66 * sheet.room[1]
-    size, taken = sheet.font.size - 1.5, np.empty((0, 3))
-    for i, name in {
-        str(name): (i, str(name)) for i, name in zip(which, names, strict=True)
-    }.values():
-        text = name if len(name) <= 24 else name[:23] + "…"
-        u, v = (x[i] - left) / (right - left) * across, (y[i] - low) / (high - low) * down
-        sign, length = 1 if u < across / 2 else -1, sheet.font.width(text) + 4
-        start, end = sorted([u, u + sign * length])
-        beside = taken[(taken[:, 0] < end + 8) & (taken[:, 1] > start - 8), 2]
-        shifts = [1.35 * size * k for k in (0, -1, 1, -2, 2, -3, 3, -4, 4)]
-        free = [d for d in shifts if (abs(beside - v - d) > 1.3 * size).all() and 0 < v + d < down]
-        if not free:
+    across, down = 0.72 * sheet.room[0], 0.66 * sheet.room[1]  # about the panel's size in points
+    step, some = 1.35 * (sheet.font.size - 1.5), np.r_[which, thin(len(x), 500)]
+    u, v = (x[some] - left) / (right - left) * across, (y[some] - low) / (high - low) * down
+    taken = np.empty((0, 3))
+    for k, i in enumerate(which):
+        text = name if len(name := str(names[i])) <= 24 else name[:23] + "…"
+        length, places = sheet.font.width(text) + 4, []
+        for sign, shift in product((1, -1), range(-4, 5)):
+            (start, end), at = sorted([u[k], u[k] + sign * length]), v[k] + shift * step
+            near = taken[(taken[:, 0] < end + 8) & (taken[:, 1] > start - 8), 2]
+            fits = start >= 0 and end <= across and 0 < at < down
+            if fits and (abs(near - at) > 0.99 * step).all():
+                covered = int(((u > start) & (u < end) & (abs(v - at) < 0.7 * step)).sum())
+                places.append((min(covered, 6) + abs(shift), sign, shift, start, end, at))
+        if not places or any((x[i], y[i]) == (x[j], y[j]) for j in which[:k]):
             continue
-        taken = np.vstack([taken, [start, end, v + free[0]]])
-        style = sheet.text(ha="left" if sign > 0 else "right", va="center", in_layout=False)
-        if free[0]:
+        _, sign, shift, *box = min(places)
+        taken, offset = np.vstack([taken, box]), (4 * sign, shift * step)
+        style = {"textcoords": "offset points", "in_layout": False}
+        if shift:
             line = {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 1}
-            tie = {"arrowprops": line, "in_layout": False}
-            ax.annotate("", (x[i], y[i]), (4 * sign, free[0]), textcoords="offset points", **tie)
-        ax.annotate(text, (x[i], y[i]), (4 * sign, free[0]), textcoords="offset points", **style)
+            ax.annotate("", (x[i], y[i]), offset, arrowprops=line, **style)
+        style |= sheet.text(ha="left" if sign > 0 else "right", va="center")
+        ax.annotate(text, (x[i], y[i]), offset, **style)
 
 
 def against(
@@ -163,7 +183,7 @@ def against(
         ax.plot(*curve, label="_lowess", **stroke(0))
         sheet.say("Solid curves are lowess.")
     which = largest(np.where(np.isnan(x), np.nan, abs(y)), count)
-    name_points(sheet, ax, x, y, which, found.names[found.row[which]])
+    name_points(sheet, ax, x, y, which, found.observation_names)
 
 
 def normal_quantiles(sheet: Sheet, ax: Any, found: Residuals) -> None:
@@ -191,9 +211,9 @@ def normal_histogram(ax: Any, found: Residuals) -> None:
     ax.plot(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), **GUIDE)
 
 
-def leverage(sheet: Sheet, ax: Any, found: Residuals, each: pd.DataFrame, count: int) -> None:
+def leverage(sheet: Sheet, ax: Any, found: Residuals, count: int) -> None:
     """Draw standardized residuals against leverage, with Cook's distances of 0.5 and 1."""
-    h, r, cook = (each[name].to_numpy() for name in ("leverage", "std_residual", "cooks_distance"))
+    h, r, cook = found.influence[["leverage", "std_residual", "cooks_distance"]].to_numpy().T
     cloud(sheet, ax, h, r, cook)
     ax.axhline(0, **GUIDE)
     ax.set(xlim=(0, 1.08 * h.max()), ylim=ax.get_ylim())
@@ -204,10 +224,7 @@ def leverage(sheet: Sheet, ax: Any, found: Residuals, each: pd.DataFrame, count:
             ax.plot(grid, np.sqrt(distance) * np.c_[reach, -reach], **GUIDE | {"color": colour(1)})
         if np.sqrt(0.5) * reach[-1] < max(map(abs, ax.get_ylim())):
             sheet.say("Dashed curves mark Cook's distances of 0.5 and 1.")
-    which = largest(cook, count)
-    name_points(
-        sheet, ax, h, r, which[np.isfinite(r[which])], found.names[which[np.isfinite(r[which])]]
-    )
+    name_points(sheet, ax, h, r, largest(cook, count), found.names)
     if lost := int(np.isnan(r).sum()):
         sheet.say(f"Rows that are fitted exactly ({lost:,}) have no standardized residual.")
 
@@ -217,7 +234,7 @@ def observed_against_fitted(sheet: Sheet, ax: Any, found: Residuals, count: int)
     cloud(sheet, ax, x, y, abs(y - x))
     ax.plot([x.min(), x.max()], [x.min(), x.max()], **GUIDE)
     which = largest(abs(y - x), count)
-    name_points(sheet, ax, x, y, which, found.names[found.row[which]])
+    name_points(sheet, ax, x, y, which, found.observation_names)
 
 
 def calibration(sheet: Sheet, ax: Any, found: Residuals, own: np.ndarray | None = None) -> None:

@@ -271,7 +271,8 @@ class Sheet:
         title, note = self.look.get("title"), self.look.get("note")
         note = " ".join(self.notes) if note is None else str(note)
         (self._surround if self.own else self._attach)("" if title is None else str(title), note)
-        canvas.save(self.figure, self.look.get("path"), dpi=self.look.get("dpi", 300))
+        if (path := self.look.get("path")) is not None:
+            self._save(path)
         return self.axes[0] if len(self.axes) == 1 else self.figure
 
     def estimate(self, value: float, low: float, high: float) -> str:
@@ -279,6 +280,15 @@ class Sheet:
         places = decimals(value, low, high)
         text = f"{number(value, places)} {interval(low, high, places)}"
         return text if self.font.width(text) < 0.9 * self.room[0] else text.replace(" ", "\n", 1)
+
+    def _save(self, path: PathLike) -> None:
+        engine = self.figure.get_layout_engine()
+        if self.own:  # with an engine in place, Matplotlib would write the whole file twice
+            engine.execute(self.figure)
+            self.figure.set_layout_engine(None)
+        canvas.save(self.figure, path, dpi=self.look.get("dpi", 300))
+        if self.own:
+            self.figure.set_layout_engine(engine)
 
     def _plain_ticks(self, ax: Any) -> None:
         """Write numbers out, and only as many as fit."""
@@ -306,7 +316,7 @@ class Sheet:
                 axis.get_offset_text().set_fontsize(self.font.size - 1)
                 if axis is ax.xaxis and isinstance(locator, ticker.AutoLocator):
                     longest = max(map(self.font.width, formatter.format_ticks(list(locator()))))
-                    fitting = 0.7 * self.room[0] / (longest + self.font.size)
+                    fitting = int(0.7 * self.room[0] / (longest + self.font.size))
                     locator.set_params(nbins=int(np.clip(fitting, 2, 7)))
 
     def _legend(self, parent: Any, across: float, **options: Any) -> Any:
@@ -330,7 +340,9 @@ class Sheet:
         if self.keys:
             above.append(self._legend(figure, inside, loc="upper center", borderaxespad=0))
         style = self.text(color=canvas.MUTED, va="bottom")
-        wrapped = font.wrap(note, inside * font.size / style["fontsize"] / 1.03)
+        wrapped = font.wrap(
+            note, inside * font.size / style["fontsize"] / 1.1
+        )  # screens widen small type
         below = [figure.text(0, 0, wrapped, **style)] if note else []
         tops, bottoms = (
             [72 / figure.dpi * each.get_window_extent().height + _MARGIN for each in side]

@@ -65,6 +65,12 @@ def kind_of(result: Result) -> str:
     return getattr(result, "kind", "fit")
 
 
+def outcome_of(design: Design) -> str:
+    """Name the outcome as it is drawn: successes and failures become a proportion."""
+    name = design.outcome_name
+    return name if len(design.outcome) == 1 else f"{design.outcome[0].name} / ({name})"
+
+
 def interval_name(results: Any) -> str:
     """Return "confidence", "credible" or "prior", or those that apply joined by "or"."""
     words = {"fit": "confidence", "prior": "prior"}
@@ -209,7 +215,7 @@ def table_of(source: Any) -> Table:
         )
     design = source.likelihood.design
     sample, rows = design.sample, design.sample.rows
-    outcome, usual = {design.outcome_name: design.response(rows)[0]}, [design.outcome_name]
+    outcome, usual = {outcome_of(design): design.response(rows)[0]}, [outcome_of(design)]
     columns = {**sample.raw.columns}
     for key, factor in sample.factors.items():
         if factor.levels is None and factor.width == 1:

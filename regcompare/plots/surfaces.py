@@ -19,7 +19,7 @@ from regcompare.plots.line_settings import (
 )
 from regcompare.plots.sheet import Look, Sheet, check_look, colour, dots, stroke
 from regcompare.plots.smoothing import bin_edges, span
-from regcompare.plots.sources import kind_of, say_thinned, single, table_of, thin
+from regcompare.plots.sources import kind_of, outcome_of, say_thinned, single, table_of, thin
 
 _SIDE = 41
 _FAMILY_OF = {"logit": "binomial", "probit": "binomial", "cloglog": "binomial"}
@@ -75,7 +75,7 @@ def surface(
 
     options: dict[str, Any] = {"subplot_kw": {"projection": "3d"}} if kind == "3d" else {}
     sheet = Sheet(look, size=(4.8, 3.8), **options)
-    (ax,), outcome = sheet.axes, result.design.outcome_name
+    (ax,), outcome = sheet.axes, outcome_of(result.design)
     if (ax.name == "3d") != (kind == "3d"):
         raise RegcompareError("kind='3d' goes with an ax= made with projection='3d', and only so.")
     shown = thin(len(table.index), 2000)[: None if points else 0]
@@ -87,6 +87,7 @@ def surface(
         ax.scatter(*data, depthshade=False, label="_points", **dots(len(shown)))
         ax.set_zlabel(sheet.font.wrap(sheet.name(outcome), 150), **sheet.font.style())
         ax.set_box_aspect(None, zoom=0.88)
+        ax.tick_params(pad=0)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:
