@@ -4,7 +4,7 @@ Draw parameters from the prior and an outcome from the model, then sample the po
 sampler is right, the rank of each true value among its draws is uniform. NumPy does the
 simulating, so an error in a family's density or in a prior shows too.
 
-    python benchmarks/calibration.py [replications]
+    python benchmarks/calibration.py [family ...]
 """
 
 import sys
@@ -16,6 +16,7 @@ from scipy import special, stats
 
 import regcompare as rc
 
+REPLICATIONS = 500
 ROWS = 20  # few, so that the posteriors are far from normal
 EXTRAS = {
     "sigma": (rc.Exponential(1), lambda random: random.exponential()),
@@ -50,7 +51,8 @@ def ranks(family, replications, draws=4000):
         a, b = (random.normal(size=(2, ROWS)) + random.normal(size=ROWS)) / np.sqrt(2)
         beta, extra = random.normal([0.5, 0, 0]), [EXTRAS[name][1](random) for name in extras]
         y = simulate(random, beta[0] + beta[1] * a + beta[2] * b, *extra)
-        if np.ptp(y) == 0:  # refused; choosing by the data alone leaves the ranks uniform
+        # These outcomes are refused. Choosing by the data alone leaves the ranks uniform.
+        if np.ptp(y) == 0 or (family != "binomial" and y.max() == 1):
             continue
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", rc.ConvergenceWarning)
@@ -66,11 +68,11 @@ def uniformity(shares):
     return stats.chisquare(np.histogram(shares, 10, (0, 1))[0]).pvalue
 
 
-def main(replications=500):
+def main(families):
     print("| family | parameter | p-value | inside 50% | inside 90% | runs that warned |")
     print("|---|---|---|---|---|---|")
-    for family in FAMILIES:
-        table = ranks(family, replications)
+    for family in families:
+        table = ranks(family, REPLICATIONS)
         warned = (~table.pop("converged")).sum()
         for name, shares in table.items():
             half, most = (((shares - 0.5).abs() < level / 2).mean() for level in (0.5, 0.9))
@@ -79,4 +81,4 @@ def main(replications=500):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1:] or FAMILIES)

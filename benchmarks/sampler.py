@@ -31,7 +31,7 @@ CASES = [
     ("binomial", 3000, 5),
     ("poisson", 3000, 5),
 ]
-WALKERS, STEPS = 64, 3000
+WALKERS, STEPS = 64, 1500
 
 
 def timed(job, repeats=5):

@@ -4,6 +4,8 @@ Every prior but `Flat` is proper, so a posterior is improper only if the likelih
 off along the flat priors' directions, or grows without bound as sigma goes to 0.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 
@@ -83,7 +85,8 @@ def runs_away(likelihood: Likelihood) -> bool:
 def cautions(likelihood: Likelihood, prior: JointPrior) -> list[str]:
     """Name the coefficients that the data leave to a default prior, or to one with no mean."""
     basis, names = likelihood.basis, np.array(likelihood.design.names, dtype=object)
-    p, undecided = len(names), {}
+    p = len(names)
+    undecided: dict[str, Any] = {}
     if basis.null.size:
         undecided[f"The data cannot tell some columns apart ({dependences(basis)})"] = (
             basis.dependent

@@ -16,9 +16,9 @@ from regcompare.bayes.density import Density
 from regcompare.bayes.identified import runs_away
 from regcompare.bayes.priors import Cauchy, StudentT
 from regcompare.errors import RegcompareError
-from regcompare.solve import maximise
+from regcompare.solve import Likelihood, maximise
 from regcompare.solve.maximum import constant_start, extra_reach, extra_start, fit_mean
-from regcompare.solve.newton import inverse_root
+from regcompare.solve.newton import Optimum, inverse_root
 
 MAX_MODES = 16
 _MAX_CLIMBS = 200
@@ -109,21 +109,37 @@ def data_start(density: Density) -> np.ndarray:
     mean = fit_mean(likelihood)
     saturated = likelihood.basis.rank >= likelihood.outcome.nobs
     if saturated or (likelihood.family.discrete and runs_away(likelihood)) or not mean.converged:
-        start = constant_start(likelihood)
-        mean = mean._replace(point=start, value=likelihood.evaluate(start)[0])
+        mean = _mean_at(likelihood, constant_start(likelihood))
     fitted = np.zeros(density.size)
-    extra = extra_start(likelihood, mean)
-    fitted[: density.informed] = np.r_[mean.point, np.where(np.isinf(extra), 3.0, extra)]
+    fitted[: density.informed] = _with_extras(likelihood, mean)
     return fitted
 
 
+def _mean_at(likelihood: Likelihood, gamma: np.ndarray) -> Optimum:
+    if likelihood.is_linear:
+        value = likelihood.derivatives(likelihood.compressed(), gamma)[0]
+    else:
+        value = likelihood.evaluate(gamma)[0]
+    return fit_mean(likelihood)._replace(point=gamma, value=value)
+
+
+def _with_extras(likelihood: Likelihood, mean: Optimum) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        extra = extra_start(likelihood, mean)
+    return np.r_[mean.point, np.where(np.isfinite(extra), extra, 3.0)]
+
+
 def _prior_starts(density: Density, fitted: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the point where the priors that the user named have their way."""
-    prior = density.prior
+    """Yield the point where the user's priors have their way, with the noise to match."""
+    prior, likelihood = density.prior, density.likelihood
     centres = np.array([each.centre for each in prior.priors])
     own = prior.given & ~np.isnan(centres) & ~prior.logged
     if own.any():
-        yield prior.inverse @ np.where(own, centres, prior.F @ fitted)
+        start = prior.inverse @ np.where(own, centres, prior.F @ fitted)
+        if likelihood.family.extra:
+            mean = _mean_at(likelihood, start[: likelihood.basis.rank])
+            start[: density.informed] = _with_extras(likelihood, mean)
+        yield start
 
 
 def _flips(density: Density, psi: np.ndarray, fitted: np.ndarray) -> Iterator[np.ndarray]:

@@ -24,10 +24,10 @@ class Space(Protocol):
 
     size: int
 
-    def __call__(self, x: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, x: np.ndarray, /, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Return the value, if asked for, and the gradient at (walkers, size) points."""
 
-    def psi(self, x: np.ndarray) -> np.ndarray:
+    def psi(self, x: np.ndarray, /) -> np.ndarray:
         """Return the model's parameters."""
 
 

@@ -171,6 +171,18 @@ def normal_mean(mean, known, edges, sigma=None, top=300):
     return one_mean(y, "gaussian", priors, log_density, **axes)
 
 
+def gamma_conflict():
+    y = np.exp(-6 + 0.1 * stats.norm.ppf(np.linspace(0.04, 0.96, 24)))
+
+    def log_density(a, shape):
+        fit = sum(stats.gamma.logpdf(v, shape, scale=np.exp(a) / shape) for v in y)
+        return fit + stats.norm.logpdf(a, 0, 0.431) + stats.expon.logpdf(shape, 0, 100)
+
+    priors = {"Intercept": rc.Normal(0, 0.431), "shape": rc.Exponential(0.01)}
+    axes = {"Intercept": wide(-6, 0.2, 8, 700), "shape": np.geomspace(0.03, 400, 300)}
+    return one_mean(y, "gamma", priors, log_density, **axes)
+
+
 def student_outliers(y):
     def log_density(a, s, nu):
         fit = sum(np.log1p(((v - a) / s) ** 2 / nu) for v in y) * -(nu + 1) / 2
@@ -218,11 +230,12 @@ CASES = {
     "200 coefficients": lambda: linear(230, 200),
     "columns scaled by 1e9 and 1e-9": lambda: linear(30, 2, units=np.array([1e9, 1e-9])),
     "two modes, normal prior": lambda: normal_mean(
-        rc.Normal(0, 1.2), stats.norm(0, 1.2), np.linspace(-8, 14, 700)
+        rc.Normal(0, 1.35), stats.norm(0, 1.35), np.linspace(-8, 14, 700)
     ),
     "two modes, Cauchy prior": lambda: normal_mean(
         rc.Cauchy(7, 1e-5), stats.cauchy(7, 1e-5), wide(7, 1e-5, 9, 2500)
     ),
+    "two modes, gamma family": gamma_conflict,
     "four modes, Cauchy priors": cauchy_spikes,
     "mode on a Uniform's edge": lambda: normal_mean(
         rc.Uniform(0, 9), stats.uniform(0, 9), np.linspace(0, 9, 900)
@@ -259,4 +272,5 @@ def test_converges_to_the_true_quantiles(name):
     model, priors, expected = CASES[name]()
     posterior = model.sample(priors=priors, seed=1)
     assert posterior.converged
-    assert worst_error(posterior.draws, expected) < 3
+    # Bonferroni's 5% limit: the cases compare from 3 to 603 quantiles.
+    assert worst_error(posterior.draws, expected) < stats.norm.isf(0.025 / (3 * len(expected)))
