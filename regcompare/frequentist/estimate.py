@@ -126,6 +126,11 @@ def estimate(likelihood: Likelihood) -> Estimate:
 
     point = found.point
     if is_joint(likelihood):
+        if family.link.name != "identity" and runaway_directions(likelihood, point).size:
+            raise RegcompareError(
+                f"With the {family.link.name} link, the mean of some group runs to 0, so "
+                f"{likelihood.design.formula.text!r} has no maximum. Use the identity link."
+            )
         value, _, curvature = likelihood.evaluate(point)
         return Estimate(likelihood, point, inverse_root(curvature), no_runaway, value, curvature)
     information, value, saturated, pearson, perfect, outside = likelihood.design.sample.reduce(
@@ -151,7 +156,7 @@ def _final_sums(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tuple:
         mu = family.link.inverse(eta)
         perfect = perfectly_fitted(likelihood, block, mu)
         squares = (y - mu) ** 2 / family.variance(mu, extra)
-        squares[perfect] = 0.0
+        squares[perfect & family.discrete] = 0.0  # 0 / 0
         binary = family.name == "binomial" and likelihood.outcome.binary
         return (
             gram(block.Z, product(np.abs(family.information(w, eta, extra)), freq)),

@@ -76,8 +76,17 @@ class Basis:
         return self.solve(np.sqrt(total) * np.eye(len(self.Q), 1)[:, 0])
 
 
-def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None = None) -> Basis:
-    """Find the working coordinates of `columns`, which have a rank of at most `most`."""
+def make_basis(
+    columns: Sequence[Column],
+    triangle: Triangle,
+    most: int | None = None,
+    whole: Triangle | None = None,
+) -> Basis:
+    """Find the working coordinates of `columns`, which have a rank of at most `most`.
+
+    If `triangle` holds only some rows of the `whole`, it carries rounding of the whole's size: a
+    dummy that is 0 in all its rows may come out as 1e-16.
+    """
     p, mean = len(columns), triangle.means(columns)
     shift = np.zeros(p)
     if columns[0] == INTERCEPT:
@@ -85,6 +94,9 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
     M = triangle.rows(columns, shift)
     norm = _norms(M)
     bulk = np.hypot(norm, np.sqrt(triangle.total) * shift)  # the length before centring
+    if whole is not None:
+        typical = _norms(whole.rows(columns)) * np.sqrt(triangle.total / whole.total)
+        bulk = np.maximum(bulk, 1e3 * typical)  # the factor allows for sums over millions of rows
     spread = _norms(M[1:])
 
     # Householder QR in the formula's order, deleting each column that the earlier ones explain.
@@ -126,7 +138,7 @@ def make_basis(columns: Sequence[Column], triangle: Triangle, most: int | None =
     null[kept] = -shares / norm[kept, None]
     null[others, np.arange(p - k)] = 1.0
     if shift.any():
-        size = np.abs(shift) @ np.abs(null) + norm[others] / np.sqrt(triangle.total)
+        size = np.abs(shift) @ np.abs(null) + bulk[others] / np.sqrt(triangle.total)
         null[0] = np.where(np.abs(shift @ null) > 1e-9 * size, -shift @ null, 0.0)
     positions = np.array(kept, dtype=int)
     return Basis(

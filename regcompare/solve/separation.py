@@ -14,14 +14,22 @@ from regcompare.solve.likelihood import Block, Likelihood
 from regcompare.solve.triangle import reduce_rows
 
 _PERFECT = 1e-7
+_VANISHED = 1e-5
 
 
 def perfectly_fitted(likelihood: Likelihood, block: Block, mu: np.ndarray) -> np.ndarray:
-    """Mark the rows whose outcome is at an end of its range, with the fitted mean on top of it."""
-    low, high = likelihood.family.mean_range
+    """Mark the rows whose outcome is at an end of its range, with the fitted mean on top of it.
+
+    A gaussian outcome has no ends, but its mean under a log or inverse link only approaches 0.
+    """
+    family, y = likelihood.family, block.y
+    low, high = family.mean_range
+    if low == -np.inf and family.link.name != "identity":
+        size = np.abs(mu)
+        return (size < _VANISHED * likelihood.outcome.sd) & ((y <= 0) | (size < _VANISHED * y))
     reach = _PERFECT * max(1.0, likelihood.outcome.mean / 100)
-    close = np.abs(block.y - mu) < reach
-    return close & ((block.y == low) | (block.y == high)) if close.any() else close
+    close = np.abs(y - mu) < reach
+    return close & ((y == low) | (y == high)) if close.any() else close
 
 
 def runaway_directions(likelihood: Likelihood, point: np.ndarray) -> np.ndarray:
@@ -35,7 +43,9 @@ def runaway_directions(likelihood: Likelihood, point: np.ndarray) -> np.ndarray:
         return 1.0 - perfectly_fitted(likelihood, block, mu)
 
     rest = reduce_rows(design.sample, list(dict.fromkeys([INTERCEPT, *columns])), informative)
-    null = make_basis(columns, rest, round(rest.total)).null if rest.total else np.eye(len(kept))
+    null = np.eye(len(kept))
+    if rest.total:
+        null = make_basis(columns, rest, round(rest.total), likelihood.triangle).null
     directions = np.zeros((len(design.columns), null.shape[1]))
     directions[kept] = null
     # Scale each to move a typical row's linear predictor by about 1.

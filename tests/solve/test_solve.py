@@ -157,3 +157,27 @@ def test_long_data_in_blocks_gives_what_its_frequency_table_gives(family, rare):
     formula = f"{OUTCOMES[family]} ~ x + g"
     found = rc.glm(formula, long, family, cluster="k").fit()
     assert_same(found, rc.glm(formula, short, family, cluster="k", freq_weights="f").fit(), 1e-7)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("n", [30, 400, 40_000])
+def test_separation_is_found_when_the_level_without_events_is_the_largest(family, n):
+    data = simulated(n)
+    data["big"] = (np.arange(n) % 3 > 0) * 1.0
+    data["event"] *= 1 - data.big
+    with pytest.warns(rc.EstimabilityWarning, match="Separation.*'big'"):
+        fit = rc.glm("event ~ big + I(x + 3e7)", data, family).fit()
+    rest = rc.glm("event ~ I(x + 3e7)", data[data.big == 0], family).fit()
+    assert np.isnan(fit.params["big"])
+    np.testing.assert_allclose(fit.params.drop("big"), rest.params, rtol=1e-6)
+
+
+@pytest.mark.parametrize("low", [[-1, 0, -0.5], [-1, 0.4, -0.5], [0, 0, 0]])
+def test_a_mean_that_a_log_link_cannot_reach_is_not_estimable(low):
+    data = {"y": [1, 2, 3, *low], "g": list("aaabbb")}
+    with pytest.warns(rc.EstimabilityWarning, match="Separation"):
+        fit = rc.glm("y ~ g", data, "gaussian", "log").fit()
+    np.testing.assert_allclose(fit.params, [np.log(2), np.nan])
+    assert fit.scale == pytest.approx((2 + np.square(low).sum()) / 4, rel=1e-5)
+    with pytest.raises(rc.RegcompareError, match="maximum"):
+        rc.glm("y ~ g", data, "student_t", "log").fit()
