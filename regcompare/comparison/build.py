@@ -1,6 +1,7 @@
 """Fit a set of models on one sample, by one or both methods."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Unpack
 
@@ -9,6 +10,7 @@ from regcompare.bayes import Posterior, settle_seed
 from regcompare.bayes.joint import Priors, check_keys
 from regcompare.comparison.adjustment import adjustment_table
 from regcompare.comparison.comparison import Comparison
+from regcompare.comparison.nesting import CodedDifferently
 from regcompare.comparison.terms import differing_meanings
 from regcompare.dag import DAG
 from regcompare.errors import RegcompareError, about, check_choice, warn
@@ -17,7 +19,7 @@ from regcompare.model import Model, Options, build_models
 from regcompare.results import Result
 
 
-def nested(base: str, steps: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+def nested(base: str, steps: Mapping[str, str | Sequence[str]] | Sequence[str]) -> dict[str, str]:
     """Build a ladder of formulas, each adding terms to the one before.
 
     Parameters
@@ -25,7 +27,8 @@ def nested(base: str, steps: Mapping[str, str] | Sequence[str]) -> dict[str, str
     base : str
         The first formula, which is named ``"Crude"``.
     steps : mapping or list
-        The name of each further model and the terms that it adds. A list names them itself.
+        The name of each further model and the terms that it adds, as text or a list. A plain
+        list of steps names them itself.
 
     Examples
     --------
@@ -40,7 +43,9 @@ def nested(base: str, steps: Mapping[str, str] | Sequence[str]) -> dict[str, str
         raise RegcompareError("'Crude' names the first model. Give the step another name.")
     formulas = {"Crude": base}
     for name, terms in steps.items():
-        if not isinstance(terms, str) or "~" in terms:
+        if isinstance(terms, list | tuple) and all(isinstance(term, str) for term in terms):
+            terms = " + ".join(terms)
+        if not isinstance(terms, str) or "~" in terms or not terms.strip():
             raise RegcompareError(
                 f"The step {name!r} must be only the terms to add, such as 'age + sex'."
             )
@@ -141,7 +146,8 @@ def compare(
 
     comparison = Comparison(list(entries), fits, posteriors, dag)
     if rows == "common":
-        comparison.check_one_sample()
+        with suppress(CodedDifferently):  # the warning below says what that does to a coefficient
+            comparison.check_one_sample()
     for note in dict.fromkeys(differing_meanings(comparison.designs).values()):
         warn(note)
     return comparison

@@ -22,26 +22,42 @@ if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
 
 
+class CodedDifferently(RegcompareError):
+    """Two models have the same rows, but put the levels of a factor in different orders."""
+
+
 def common_sample(designs: Mapping[str, Design]) -> Sample:
     """Return a sample with every model's factors, or refuse if their rows differ."""
     (first, design), *others = designs.items()
-    merged = design.sample
+    merged, reordered = design.sample, None
     for name, other in ((name, design.sample) for name, design in others):
         if other is design.sample:
             continue
+        if not (merged.in_memory and other.in_memory):
+            raise RegcompareError(
+                f"{first!r} and {name!r} were built separately, and only rows in memory can be "
+                "matched. Give compare() the formulas and the Dask frame, with rows='common'; "
+                "rows='each' shows the estimates as they are."
+            )
         ours, theirs = merged.rows, other.rows
         if ours.size != theirs.size or not merged.raw.index.equals(other.raw.index):
             raise RegcompareError(
                 f"{first!r} and {name!r} were fitted to different rows ({ours.size:,} and "
-                f"{theirs.size:,}), so a coefficient could move just because the sample did. Give "
+                f"{theirs.size:,}{', or in another order' * (ours.size == theirs.size)}), so a "
+                "coefficient could move just because the sample did. Give "
                 "compare() the formulas and the data, with rows='common', to use one sample; "
                 "rows='each' shows the estimates as they are."
             )
-        pairs = {
-            other.factors[key].expression.name: (ours.values[key], values)
-            for key, values in theirs.values.items()
-            if key in ours.values
-        }
+        pairs = {}
+        for key in (key for key in theirs.values if key in ours.values):
+            factor, levels, values = (
+                merged.factors[key],
+                other.factors[key].levels,
+                theirs.values[key],
+            )
+            if factor.levels != levels and set(factor.levels or ()) == set(levels or ()):
+                reordered, values = factor.expression.name, factor.recoded(values, levels)
+            pairs[factor.expression.name] = ours.values[key], values
         pairs |= {x: (getattr(ours, x), getattr(theirs, x)) for x in ("weights", "freq", "offset")}
         for what, (a, b) in pairs.items():
             if not np.array_equal(a, b):
@@ -57,10 +73,16 @@ def common_sample(designs: Mapping[str, Design]) -> Sample:
                 columns={**merged.raw.columns, **other.raw.columns},
                 text=merged.raw.text | other.raw.text,
             ),
-            rows=replace(ours, values={**ours.values, **theirs.values}),
-            factors=merged.factors | other.factors,
+            rows=replace(ours, values={**theirs.values, **ours.values}),
+            factors=other.factors | merged.factors,
             columns={column: j for j, column in enumerate(columns)},
             memo={},
+        )
+    if reordered:
+        raise CodedDifferently(
+            f"The models put the levels of {reordered} in different orders, so they are not "
+            f"tested or ranked. Fit them to one frame, and write C({reordered}, Treatment(...)) "
+            "for another reference level."
         )
     return merged
 

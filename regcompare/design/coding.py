@@ -17,7 +17,7 @@ import patsy.builtins
 from regcompare.design.factors import Factor
 from regcompare.design.formula import MAX_COLUMNS, Formula
 from regcompare.design.rows import INTERCEPT, Column, Part
-from regcompare.errors import RegcompareError
+from regcompare.errors import RegcompareError, warn
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,20 @@ def code_terms(
 ) -> tuple[tuple[Column, ...], tuple[Term, ...]]:
     """Return the design's columns and terms, in Patsy's order."""
     _check_size(formula, factors)
+    for pair in formula.slashes:
+        if all(key in factors and factors[key].levels is None for key in pair):
+            a, b = (factors[key].expression.name for key in pair)
+            warn(
+                f"In a formula, {a} / {b} means {a} + {a}:{b}. Write that if you mean it, or "
+                f"I({a} / {b}) for the ratio."
+            )
     termlist = [
         patsy.Term([_StandIn(x.key, x.name, factors[x.key], contrasts[x.key]) for x in term])
         for term in formula.terms
     ]
     try:
         (info,) = patsy.design_matrix_builders([termlist], lambda: [{}], patsy.EvalEnvironment([]))
-    except (patsy.PatsyError, ValueError, AttributeError) as error:
+    except (patsy.PatsyError, ValueError, AttributeError, IndexError) as error:
         raise RegcompareError(
             f"The factors of {formula.text!r} could not be coded: {error}. Name a reference level "
             "as C(g, Treatment('a'))."

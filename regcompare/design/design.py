@@ -10,13 +10,14 @@ import pandas as pd
 
 from regcompare.design import frames
 from regcompare.design.coding import Term, code_terms
-from regcompare.design.expression import Expression, Scope
+from regcompare.design.expression import Expression
 from regcompare.design.factors import Factor, is_row_by_row
-from regcompare.design.formula import Formula, quoted, read_formula
+from regcompare.design.formula import Formula, check_outcome_absent, quoted, read_formula
 from regcompare.design.partitioned import PartitionedSample, is_partitioned
 from regcompare.design.plan import Plan, RowOptions, complete_rows, read_raw, row_options, snapshot
 from regcompare.design.rows import INTERCEPT, Column, Part, Rows
 from regcompare.design.sample import Sample, draw_sample
+from regcompare.design.scope import Scope
 from regcompare.errors import RegcompareError, listing
 
 _EVENTS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
@@ -182,13 +183,18 @@ def build_designs(
     """Return one design for each formula, all on the rows that are complete for all of them."""
     partitioned = is_partitioned(data)
     frame = data if partitioned else frames.as_frame(data)
-    scope = Scope(list(frame.columns), None if partitioned else len(frame))
+    if partitioned:
+        scope = Scope(list(frame.columns), None, [frame.index.name])
+    else:
+        scope = Scope(list(frame.columns), len(frame), frame.index.names)
     taken = [value for value in options.given().values() if isinstance(value, str)]
     parsed = [read_formula(text, scope, taken=taken) for text in formulas]
     extra = []
     if dispersion is not None:
         outcomes = [c for formula in parsed for y in formula.outcome for c in y.columns]
         extra = [read_formula(dispersion, scope, taken=taken + outcomes, one_sided=True)]
+        for formula in parsed:
+            check_outcome_absent(formula.outcome, extra[0])
     plan = Plan(parsed + extra, options, scope, missing)
     sample: Sample
     if partitioned:
@@ -225,7 +231,8 @@ def _outcome_column(y: Expression, factor: Factor) -> tuple[Column, Any]:
     raise RegcompareError(
         f"The outcome {y.name} holds the labels {listing(factor.levels)}, and nothing says which "
         f"is the event. Write it as I({quoted(y.variable) if y.variable else y.name} == "
-        f"{_literal(factor.levels[-1])}), naming the one that you mean."
+        f"{_literal(factor.levels[-1])}), naming the one that you mean. If they are scores, make "
+        "the column numeric."
     )
 
 

@@ -6,11 +6,8 @@ or ``C``, and a stray Python variable can never stand in for data.
 """
 
 import ast
-import builtins
 import copy
-import difflib
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
@@ -18,81 +15,15 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
+from regcompare.design import operands
 from regcompare.design.frames import Array
+from regcompare.design.scope import Scope
 from regcompare.design.transforms import BUILTINS, Moments, Standardize
-from regcompare.errors import RegcompareError, caller, listing
+from regcompare.errors import RegcompareError
 
 _HANDLES_MISSING = {"fillna", "isna", "notna", "isnull", "notnull", "isnan"}
-_FROM_R = {
-    "factor": "C(x)",
-    "relevel": "C(x, Treatment('level'))",
-    "poly": "x + I(x**2)",
-    "ns": "cr(x, df=4, constraints='center')",
-    "cbind": "successes + failures ~ ...",
-    "offset": "the offset= or exposure= option",
-    "ifelse": "np.where(condition, a, b)",
-}
-
-
-class Scope:
-    """What a name can mean: the data's columns, then our functions and the caller's variables."""
-
-    def __init__(self, columns: Sequence[str], n_rows: int | None) -> None:
-        frame, _ = caller()
-        self.columns, self.n_rows = list(columns), n_rows
-        # Python's parser normalises names, so the micro sign in a formula arrives as a mu.
-        self.spelt = {unicodedata.normalize("NFKC", c): c for c in columns}
-        self.spelt.update(zip(columns, columns, strict=True))
-        self.variables = {**frame.f_globals, **frame.f_locals}
-
-    def outside(self, name: str, called: bool) -> Any:
-        """Return the function, module or constant called `name`."""
-        if name in self.variables:
-            value = self.variables[name]
-            origin = str(getattr(value, "__module__", "")).partition(".")[0]
-            # A logger called log, a constant called C or math.log must not hide our functions.
-            unfit = (called and not callable(value)) or origin in ("math", "patsy")
-            if not (unfit and name in BUILTINS):
-                return value
-        if name in BUILTINS:
-            return BUILTINS[name]
-        if name == "pd":
-            return pd
-        if hasattr(builtins, name):
-            return getattr(builtins, name)
-        if not called:
-            raise self.unknown(name)
-        way_out = f"Use {_FROM_R[name]}." if name in _FROM_R else "Define or import it first."
-        raise RegcompareError(f"The formula calls {name}(), which is not defined. {way_out}")
-
-    def unknown(self, name: str, aside: str = "") -> RegcompareError:
-        """Return the error for a missing column, with the likeliest cause."""
-        bare = {c.strip().strip("\ufeff\"'").strip(): c for c in self.columns}
-        packed = [s for s in ";\t|," if any(name in c and s in c for c in self.columns)]
-        lowered = {c.lower(): c for c in self.columns}
-        close = difflib.get_close_matches(name.lower(), lowered, n=1)
-        unnamed = sum(c.startswith("Unnamed: ") for c in self.columns)
-        if name in bare:
-            hint = (
-                f"The header {bare[name]!r} has stray characters round it. Remove them, as with "
-                "data.columns = data.columns.str.strip(), or read_csv(..., skipinitialspace=True)."
-            )
-        elif packed:
-            hint = (
-                f"The file was not split into columns: one is called {self.columns[0][:60]!r}. "
-                f"Read it with pandas.read_csv(..., sep={packed[0]!r})"
-                + (", adding decimal=',' if it has decimal commas." if packed[0] == ";" else ".")
-            )
-        elif close:
-            hint = f"Did you mean {lowered[close[0]]!r}?"
-        elif len(self.columns) == 1 or unnamed > len(self.columns) / 2 or "sep=" in self.columns:
-            hint = (
-                f"The columns are {listing(self.columns)}, so the file's first line may not be its "
-                "header. Skip the lines above that with pandas.read_csv(..., skiprows=...)."
-            )
-        else:
-            hint = f"The columns are {listing(self.columns, 12)}."
-        return RegcompareError(f"The data have no column {name!r}.{aside} {hint}")
+_LOOK_UP = {"map", "replace", "isin"}  # methods whose arguments are tables, not rows
+_COLLECTIONS = list | tuple | range | np.ndarray | pd.Index | pd.api.extensions.ExtensionArray
 
 
 class Unlearnt(Exception):
@@ -139,17 +70,6 @@ class _Remembered:
         self.state.__dict__ = state
 
 
-def _counted(value: Any) -> Any:
-    """Let True + True be 2, where NumPy makes it True."""
-    return value * 1.0 if getattr(getattr(value, "dtype", None), "kind", "") == "b" else value
-
-
-def _logical(value: Any) -> Any:
-    """Let a 0/1 column, widened to float, stand beside &, | and ~."""
-    is_float = getattr(getattr(value, "dtype", None), "kind", "") == "f"
-    return value == 1 if is_float and np.isin(value, (0, 1)).all() else value
-
-
 class _Resolver(ast.NodeTransformer):
     """Rewrite columns as ``_data['x']`` and note everything else that the code refers to."""
 
@@ -157,7 +77,7 @@ class _Resolver(ast.NodeTransformer):
         self.code, self.scope = code, scope
         self.namespace: dict[str, Any] = {}
         self.required: dict[str, bool] = {}  # column: does a missing value drop the row?
-        self.compared: set[str] = set()  # columns that are tested for their labels
+        self.compared: dict[str, set[str]] = {}  # column: the labels that it is tested for
         self.reckoned: set[str] = set()  # columns that are used as numbers
         self._guarded = self._setting = False
 
@@ -170,11 +90,51 @@ class _Resolver(ast.NodeTransformer):
 
     def bind(self, name: str, value: Any) -> ast.expr:
         """Refer to `value`, spelling NumPy's functions alike however they were imported."""
-        if value is np or (callable(value) and getattr(np, name, None) is value):
+        if value is np or (callable(value) and vars(np).get(name) is value):
             self.namespace["np"] = np
             return ast.parse("np" if value is np else f"np.{name}", mode="eval").body
         self.namespace[name] = value
         return ast.Name(name, ast.Load())
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+            value = self._worked_out(node)
+            is_table = isinstance(value, _COLLECTIONS | pd.Series | pd.DataFrame | dict)
+            if is_table or (value is not None and pd.api.types.is_scalar(value)):
+                code = ast.unparse(node)
+                return self._constant("_" + code.replace("np.", "").encode().hex(), code, value)
+        return super().visit(node)
+
+    def _worked_out(self, node: ast.expr) -> Any:
+        """Return the value of code that reads no column, such as ``train.x.mean()``, else None."""
+        called = {id(x.func) for x in ast.walk(node) if isinstance(x, ast.Call)}
+        names = [(x.id, id(x) in called) for x in ast.walk(node) if isinstance(x, ast.Name)]
+        if any(name == "Q" if call else name in self.scope.spelt for name, call in names):
+            return None
+        namespace = {name: self.scope.outside(name, call) for name, call in names}
+        try:
+            return eval(ast.unparse(node), namespace)
+        except Exception:  # it fails again, and is reported, when the factor is evaluated
+            return None
+
+    def _constant(self, name: str, code: str, value: Any) -> ast.expr:
+        """Refer to a copy of `value`, unless it has a value for each row."""
+        listed = isinstance(value, _COLLECTIONS) or hasattr(value, "shape")
+        per_row = listed and getattr(value, "shape", None) != () and len(value) == self.scope.n_rows
+        if isinstance(value, pd.DataFrame) or (
+            (per_row or isinstance(value, pd.Series)) and not self._setting
+        ):
+            raise self.scope.unknown(
+                code, " A Python variable has that name, but per-row values come only from data."
+            )
+        return self.bind(name, copy.deepcopy(value))
+
+    def _visit_setting(self, node: ast.AST, is_setting: bool) -> Any:
+        """Visit an argument. A setting, such as a list of levels, may have any length."""
+        before, self._setting = self._setting, self._setting or is_setting
+        visited = self.visit(node)
+        self._setting = before
+        return visited
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in self.scope.spelt:
@@ -182,13 +142,7 @@ class _Resolver(ast.NodeTransformer):
         value = self.scope.outside(node.id, called=False)
         if callable(value) or isinstance(value, ModuleType):
             return self.bind(node.id, value)
-        listed = isinstance(value, list | tuple | range | pd.Index) or np.ndim(value) > 0
-        per_row = listed and (len(value) == self.scope.n_rows or isinstance(value, pd.Series))
-        if isinstance(value, pd.DataFrame) or (per_row and not self._setting):
-            raise self.scope.unknown(
-                node.id, " A Python variable has that name, but per-row values come only from data."
-            )
-        return self.bind(node.id, copy.deepcopy(value))
+        return self._constant(node.id, node.id, value)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         base = node.value
@@ -198,30 +152,64 @@ class _Resolver(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_keyword(self, node: ast.keyword) -> ast.AST:
-        before, self._setting = self._setting, node.arg in ("levels", "knots", "bins", "labels")
-        self.generic_visit(node)
-        self._setting = before
+        is_setting = node.arg in ("levels", "knots", "bins", "labels")
+        node.value = self._visit_setting(node.value, is_setting)
         return node
 
+    def _visit_method(self, node: ast.Call, name: str) -> ast.AST:
+        before, self._guarded = self._guarded, self._guarded or name in _HANDLES_MISSING
+        node.func = method = self.visit(node.func)
+        node.args = [
+            self._visit_setting(arg, name in _LOOK_UP or (name, i) == ("cut", 1))
+            for i, arg in enumerate(node.args)
+        ]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        self._guarded = before
+        if name == "isin" and node.args:
+            self._note_labels([method.value], getattr(node.args[0], "elts", []))
+        elif name == "fillna" and node.args and _column_in(method.value):
+            method.value = self._cast(operands.fillable, method.value, node.args[0])
+        elif ast.unparse(method.value) == "np":
+            self._check_arguments(getattr(np, name, None), node)
+        return node
+
+    def _check_arguments(self, function: Any, node: ast.Call) -> None:
+        """Refuse ``log(x, base)``, which NumPy reads as a place to put the answer."""
+        if isinstance(function, np.ufunc) and len(node.args) > function.nin:
+            raise RegcompareError(
+                f"In {self.code!r}, {function.__name__}() has more arguments than its "
+                f"{function.nin}. For a logarithm's base, write log2(x), log10(x) or "
+                "I(log(x) / log(base))."
+            )
+
+    def _note_labels(self, sides: list[ast.expr], values: list[ast.expr]) -> None:
+        constants = [x.value for x in values if isinstance(x, ast.Constant)]
+        for name in _columns_among(sides):
+            self.compared.setdefault(name, set()).update(c for c in constants if isinstance(c, str))
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        function, before = node.func, self._guarded
+        function = node.func
         if isinstance(function, ast.Attribute):
-            self._guarded = before or function.attr in _HANDLES_MISSING
-            self.generic_visit(node)
-            self._guarded = before
-            if function.attr == "isin":
-                self.compared |= _columns_among([function.value])
-            return node
+            return self._visit_method(node, function.attr)
         if not isinstance(function, ast.Name):
             return self.generic_visit(node)
         if function.id == "Q" and len(node.args) == 1:
             name = eval(ast.unparse(node.args[0]), self.scope.variables)
             return self.column(str(name))
         value = self.scope.outside(function.id, called=True)
-        node.args = [self.visit(arg) for arg in node.args]
+        self._check_arguments(value, node)
+        # In C(g, Sum), Sum is the contrast even if a column has that name.
+        hidden = BUILTINS.keys() & self.scope.spelt.keys()
+        node.args = [
+            self.bind(arg.id, BUILTINS[arg.id])
+            if (function.id, i) == ("C", 1) and isinstance(arg, ast.Name) and arg.id in hidden
+            else self.visit(arg)
+            for i, arg in enumerate(node.args)
+        ]
         node.keywords = [self.visit(keyword) for keyword in node.keywords]
         if hasattr(value, "__patsy_stateful_transform__"):
-            name = f"_{function.id}_{len(self.namespace)}"
+            count = sum(isinstance(x, _Remembered) for x in self.namespace.values())
+            name = f"_{function.id}_{count}"
             node.func = self.bind(name, _Remembered(name, value.__patsy_stateful_transform__))
             node.args.insert(0, ast.Name("_context", ast.Load()))
         else:
@@ -229,11 +217,21 @@ class _Resolver(ast.NodeTransformer):
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        for side in (node.left, *node.comparators):
+            if isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr):
+                ends = (side.left, side.right)
+                if any(isinstance(x, ast.Constant | ast.UnaryOp) for x in ends):
+                    raise RegcompareError(
+                        f"In {self.code!r}, Python works out {ast.unparse(side)} before it "
+                        "compares. Put each comparison in brackets, as in I((a > 1) & (b == 2))."
+                    )
         self.generic_visit(node)
         sides = [node.left, *node.comparators]
-        self.compared |= _columns_among(sides)
+        self._note_labels(sides, sides if isinstance(node.ops[0], ast.Eq | ast.NotEq) else [])
         if any(isinstance(x, ast.Constant) and not isinstance(x.value, str) for x in sides):
             self.reckoned |= _columns_among(sides)
+        if _column_in(sides[0]) and isinstance(sides[1], ast.Constant | ast.UnaryOp | ast.Name):
+            node.left = self._cast(operands.comparable, sides[0], sides[1])
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
@@ -245,18 +243,21 @@ class _Resolver(ast.NodeTransformer):
         self.generic_visit(node)
         self.reckoned |= _columns_among([node.left, node.right])
         if isinstance(node.op, ast.Add | ast.Sub | ast.BitAnd | ast.BitOr):
-            cast = _counted if isinstance(node.op, ast.Add | ast.Sub) else _logical
+            adds = isinstance(node.op, ast.Add | ast.Sub)
+            cast = operands.counted if adds else operands.logical
             node.left, node.right = self._cast(cast, node.left), self._cast(cast, node.right)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, ast.Invert):
-            node.operand = self._cast(_logical, node.operand)
+            node.operand = self._cast(operands.logical, node.operand)
+        elif isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant):
+            node.operand = self._cast(operands.counted, node.operand)
         return node
 
-    def _cast(self, function: Any, node: ast.expr) -> ast.expr:
-        return ast.Call(self.bind(function.__name__, function), [node], [])
+    def _cast(self, function: Any, *nodes: ast.expr) -> ast.expr:
+        return ast.Call(self.bind(f"_{function.__name__}", function), list(nodes), [])
 
 
 def _columns_among(nodes: list[ast.expr]) -> set[str]:
@@ -297,10 +298,10 @@ class Expression:
             )
         if any(isinstance(node, ast.Lambda | ast.comprehension) for node in ast.walk(tree)):
             raise RegcompareError(f"{code!r} holds a lambda or a loop. Use a named function.")
+        names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]
         resolver = _Resolver(code, scope)
         resolved = resolver.visit(tree)
         if not resolver.required:
-            names = [node.id for node in ast.walk(resolved) if isinstance(node, ast.Name)]
             raise scope.unknown(names[-1] if names else code, f" {code!r} must read a column.")
         self.name, self.key = code, ast.unparse(resolved)
         self.columns = tuple(resolver.required)

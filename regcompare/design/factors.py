@@ -17,7 +17,7 @@ import patsy.builtins
 from regcompare.design import frames
 from regcompare.design.expression import Expression
 from regcompare.design.frames import Array
-from regcompare.design.text import check_not_numbers, check_spelling
+from regcompare.design.text import check_labels, check_not_numbers, check_spelling
 from regcompare.design.transforms import MostFrequent
 from regcompare.errors import RegcompareError, listing
 
@@ -224,9 +224,21 @@ def _run(expression: Expression, raw: Raw, freq: np.ndarray | None, partial: boo
         for name in text:  # the likeliest reason that log(x) failed
             check_not_numbers(name, *_distinct(raw.columns[name]))
         raise
-    for name in expression.compared.intersection(text):
-        check_spelling(name, _distinct(raw.columns[name])[0])
+    for name, labels in expression.compared.items():
+        if name in raw.text:
+            levels = _distinct(raw.columns[name])[0]
+            check_spelling(name, levels)
+            check_labels(name, levels, labels)
+        elif labels and _holds_numbers(raw.columns[name]):
+            raise RegcompareError(
+                f"{expression.name} compares {name!r} with the text {min(labels)!r}, but that "
+                "column is not text. Remove the quotes, or correct the column."
+            )
     return value
+
+
+def _holds_numbers(values: Array) -> bool:
+    return isinstance(values, np.ndarray) and not np.isnan(values).all()
 
 
 def _distinct(values: pd.Categorical) -> tuple[list[str], np.ndarray]:

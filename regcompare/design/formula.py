@@ -3,14 +3,15 @@
 import keyword
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import patsy
 from patsy.parse_formula import ParseNode, parse_formula
 
-from regcompare.design.expression import Expression, Scope
+from regcompare.design.expression import Expression
+from regcompare.design.scope import Scope
 from regcompare.errors import RegcompareError
 
 MAX_COLUMNS = 5000
@@ -27,6 +28,7 @@ class Formula:
     text: str
     outcome: tuple[Expression, ...]
     terms: tuple[tuple[Expression, ...], ...]
+    slashes: tuple[tuple[str, str], ...] = ()  # the keys either side of each a / b
 
     @property
     def predictors(self) -> list[Expression]:
@@ -87,9 +89,11 @@ def _read(text: str, scope: Scope, taken: Collection[str], one_sided: bool) -> F
 
     full = text
     if any(match[1] is None for match in _DOT.finditer(text)):
-        outcome = resolve(patsy.ModelDesc.from_formula(f"{left} ~ 1").lhs_termlist)
-        used = {c for term in outcome for factor in term for c in factor.columns} | set(taken)
-        rest = " + ".join(quoted(c) for c in scope.columns if c not in used) or "1"
+        first = resolve(patsy.ModelDesc.from_formula(f"{left} ~ 1").lhs_termlist)
+        used = {c for term in first for factor in term for c in factor.columns} | set(taken)
+        # Patsy removes a term only if it is spelt alike, so follow the formula's own quotes.
+        spelt = {c: f"Q({c!r})" if f"Q({c!r})" in text else quoted(c) for c in scope.columns}
+        rest = " + ".join(spelt[c] for c in scope.columns if c not in used) or "1"
         full = _DOT.sub(lambda match: match[1] or f"({rest})", text)
 
     tree = _balanced(parse_formula(full))
@@ -97,21 +101,40 @@ def _read(text: str, scope: Scope, taken: Collection[str], one_sided: bool) -> F
         _check_outcome(tree.args[0], left.strip())
     _count_terms(tree.args[-1])
     description = patsy.ModelDesc.from_formula(tree)
-    formula = Formula(
-        text,
-        tuple(term[0] for term in resolve(description.lhs_termlist)),
-        resolve(description.rhs_termlist),
-    )
-    if not formula.terms:
+    outcome = tuple(term[0] for term in resolve(description.lhs_termlist))
+    terms = resolve(description.rhs_termlist)
+    pairs = [pair for pair in _slashes(tree) if expressions.keys() >= set(pair)]
+    slashes = tuple((expressions[a].key, expressions[b].key) for a, b in pairs)
+    formula = Formula(text, outcome, terms, slashes)
+    if not terms:
         raise RegcompareError(f"{text!r} has no terms. For the mean alone, write '~ 1'.")
-    for y in formula.outcome:
+    check_outcome_absent(outcome, formula)
+    for name in (c for x in formula.predictors for c in x.columns if c not in text):
+        if re.fullmatch(r"Unnamed: \d+", name):
+            raise RegcompareError(
+                f"The dot in {text!r} takes in the column {name!r}, which had no header and is "
+                "likely a saved row number. Drop or rename it, or use read_csv(..., index_col=0)."
+            )
+    return formula
+
+
+def check_outcome_absent(outcome: tuple[Expression, ...], formula: Formula) -> None:
+    """Refuse a predictor that is the outcome, or a function of its one column."""
+    for y in outcome:
         for x in formula.predictors:
-            alone = len(formula.outcome) == 1 and len(y.columns) == 1 and x.columns == y.columns
+            alone = len(outcome) == 1 and len(y.columns) == 1 and x.columns == y.columns
             if x.key == y.key or alone:
                 raise RegcompareError(
-                    f"The outcome {y.name} is also a predictor in {text!r}. Remove {x.name}."
+                    f"The outcome {y.name} is also a predictor in {formula.text!r}. Remove "
+                    f"{x.name}; if it is a lag, compute it as a column first."
                 )
-    return formula
+
+
+def _slashes(node: Any) -> Iterator[tuple[str, str]]:
+    if node.type == "/" and all(arg.type == "PYTHON_EXPR" for arg in node.args):
+        yield node.args[0].token.extra, node.args[1].token.extra
+    for arg in node.args:
+        yield from _slashes(arg)
 
 
 def _balanced(node: Any) -> Any:

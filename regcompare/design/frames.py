@@ -40,8 +40,9 @@ def as_frame(data: Any) -> pd.DataFrame:
     elif hasattr(data, "to_pandas"):
         frame = data.to_pandas()
         # Dictionary codes follow the order of appearance, which must not pick the reference.
+        from_pandas = getattr(getattr(data, "schema", None), "pandas_metadata", None)
         for name in frame.select_dtypes("category"):
-            if not frame[name].cat.ordered:
+            if not (frame[name].cat.ordered or from_pandas):
                 frame[name] = frame[name].astype(object)
     else:
         raise RegcompareError(
@@ -63,12 +64,20 @@ def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     return column
 
 
+def has_levels(column: pd.Series) -> bool:
+    """Tell whether the user chose the column's levels: a Categorical, or Arrow's ordered one."""
+    arrow = getattr(column.dtype, "pyarrow_dtype", None)
+    return isinstance(column.dtype, pd.CategoricalDtype) or getattr(arrow, "ordered", False)
+
+
 def plain(column: pd.Series) -> Array:
     """Return a column's values with text as a Categorical and blanks as missing.
 
     Integers and booleans with gaps stay nullable until `take` has dropped rows.
     """
     dtype = column.dtype
+    if isinstance(dtype, pd.ArrowDtype) and has_levels(column):
+        return plain(column.array.__arrow_array__().to_pandas())  # type: ignore[attr-defined]
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return column.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
@@ -76,6 +85,9 @@ def plain(column: pd.Series) -> Array:
         return _without_blanks(values)
     if types.is_object_dtype(dtype):
         kind = types.infer_dtype(column, skipna=True)
+        if kind.startswith("mixed") or kind == "bytes":
+            column = pd.Series([_cell(value) for value in column], dtype=object)
+            kind = types.infer_dtype(column, skipna=True)
     elif types.is_bool_dtype(dtype):
         kind = "boolean"
     elif types.is_numeric_dtype(dtype):
@@ -88,11 +100,22 @@ def plain(column: pd.Series) -> Array:
     if _NULLABLE.get(kind) == "Float64":
         return column.to_numpy(dtype=float, na_value=np.nan)
     if kind in _NULLABLE:
-        return pd.array(column.array, dtype=_NULLABLE[kind])
+        try:
+            return pd.array(column.array, dtype=_NULLABLE[kind])
+        except (OverflowError, TypeError):  # integers past 64 bits
+            return column.to_numpy(dtype=float, na_value=np.nan)
     if kind != "string":
         column = column.map(str, na_action="ignore")
     codes, levels = pd.factorize(column, sort=True)
     return _without_blanks(pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object)))
+
+
+def _cell(value: Any) -> Any:
+    """Decode bytes, as read_sas gives, and make every kind of gap None."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    is_blank = isinstance(value, str) and not value.strip()
+    return None if is_blank or value is pd.NaT or value is pd.NA else value
 
 
 def _without_blanks(values: pd.Categorical) -> pd.Categorical:
@@ -122,7 +145,7 @@ def aligned(values: Any, index: pd.Index, option: str) -> pd.Series:
                 f"{option}= must be a column name, or a Series with one value for each of the "
                 f"{len(index):,} rows."
             )
-        return pd.Series(np.asarray(values), index=index)
+        return pd.Series(values if isinstance(values, list) else np.asarray(values), index=index)
     if values.index.equals(index):
         return values
     if not (values.index.is_unique and index.is_unique):

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from regcompare.design.expression import Unlearnt
+from regcompare.design.expression import Expression, Unlearnt
 from regcompare.design.factors import Factor, Raw, Survey, is_row_by_row, survey_factor
 from regcompare.design.plan import Plan, read_raw, row_options, snapshot
 from regcompare.design.rows import Rows
@@ -30,6 +30,7 @@ from regcompare.progress import Progress
 
 PILOT_ROWS = 50_000
 _FAN_IN = 8  # partitions whose summaries are merged on a worker
+_PATIENCE = 30.0  # seconds that a model waits for the others to ask for a pass
 
 _shipping = ContextVar("shipping", default=False)
 
@@ -63,6 +64,14 @@ class _Census:
         return self.total, self.size, self.missing, self.weight, self.pilot
 
 
+def _check_row_by_row(x: Expression, survey: Survey, raw: Raw, values: np.ndarray) -> None:
+    if not is_row_by_row(Factor(x, survey.levels, width=survey.width), raw, values):
+        raise RegcompareError(
+            f"{x.name} depends on the other rows, so it would differ from one partition to the "
+            "next. Write center(x) or standardize(x), or compute the column with Dask first."
+        )
+
+
 def _take_census(plan: Plan, pilot_rows: int, frame: pd.DataFrame) -> _Census:
     whole = read_raw(frame, plan.columns)
     kept, missing = plan.choose(whole)
@@ -81,11 +90,7 @@ def _take_census(plan: Plan, pilot_rows: int, frame: pd.DataFrame) -> _Census:
         except Unlearnt as unlearnt:
             census.surveys[key] = unlearnt
             continue
-        if not is_row_by_row(Factor(x, survey.levels, width=survey.width), raw, values):
-            raise RegcompareError(
-                f"{x.name} depends on the other rows, so it would differ from one partition to the "
-                "next. Write center(x) or standardize(x), or compute the column with Dask first."
-            )
+        _check_row_by_row(x, survey, raw, values)
         census.surveys[key] = survey
     picked = np.linspace(0, size - 1, min(size, pilot_rows)).astype(int)
     census.pilot.append(frame.take(picked if kept.all() else np.flatnonzero(kept)[picked]))
@@ -116,6 +121,12 @@ class PartitionedSample(Sample):
         missing = {name: census.missing[name] for name in [*plan.columns, *census.missing]}
         self.missing = {name: count for name, count in missing.items() if count}
         plan.report(self.missing, census.size, census.total)
+        # Partitions by year each hold one year, so only their mixture shows year - year.mean().
+        pilot = pd.concat(census.pilot)
+        mixed = self._raw_of(pilot)
+        for x in (x for x in plan.expressions.values() if x.variable is None):
+            survey, values = survey_factor(x, mixed, None)
+            _check_row_by_row(x, survey, mixed, values)
         surveys: dict[str, Survey] = census.surveys
         settled = {key: surveys[key].settle(x) for key, x in plan.expressions.items()}
         self.factors = {key: factor for key, (factor, _) in settled.items()}
@@ -124,7 +135,7 @@ class PartitionedSample(Sample):
         self.memo = {("row by row", key): True for key in self.factors}
         self._counts, self._text = (census.size, census.total - census.size), census.text
         self._unit = census.weight[0] / census.weight[1] if census.weight[1] else None
-        self._pilot = self._rows_of(pd.concat(census.pilot))
+        self._pilot = self._rows_of(pilot)
 
     @property
     def size(self) -> int:
@@ -152,10 +163,13 @@ class PartitionedSample(Sample):
     def pilot(self, size: int) -> Rows:
         return self._pilot.select(slice(None, None, max(1, self._pilot.size // size)))
 
+    def _raw_of(self, frame: pd.DataFrame) -> Raw:
+        whole = read_raw(frame, self._plan.columns)
+        return snapshot(whole, self._plan.choose(whole)[0], private=False)
+
     def _rows_of(self, frame: pd.DataFrame) -> Any:
         """Return a partition's evaluated rows, or None if it has none."""
-        whole = read_raw(frame, self._plan.columns)
-        raw: Raw = snapshot(whole, self._plan.choose(whole)[0], private=False)
+        raw = self._raw_of(frame)
         if not len(raw.index):
             return None
         values = {key: factor.evaluate(raw) for key, factor in self.factors.items()}
@@ -174,6 +188,11 @@ class PartitionedSample(Sample):
         with self._lock:
             self._waiting.append(((summarise, merge, width), answer))
             self._pass_if_all_wait()
+        # Another model may be blocked on a lock that this one holds, so never wait for ever.
+        if not wait([answer], _PATIENCE).done:
+            with self._lock:
+                if not answer.done():
+                    self._pass()
         return answer.result()
 
     def each(self, jobs: Sequence[Callable[[], S]]) -> list[S]:
@@ -197,8 +216,10 @@ class PartitionedSample(Sample):
         self._waiting: list[tuple[tuple, Future]] = []
 
     def _pass_if_all_wait(self) -> None:
-        if not self._waiting or len(self._waiting) < self._running:
-            return
+        if self._waiting and len(self._waiting) >= self._running:
+            self._pass()
+
+    def _pass(self) -> None:
         (requests, answers), self._waiting = zip(*self._waiting, strict=True), []
 
         def summarise(frame: pd.DataFrame) -> list | None:
@@ -252,8 +273,13 @@ def _run(frame: Any, summarise: Callable, merge: Callable) -> Any:
         client = getattr(dask.base.get_scheduler(collections=groups), "__self__", None)
         if hasattr(client, "compute"):  # a distributed client, which runs no callbacks
             futures = client.compute(groups)[::-1]  # type: ignore[union-attr]
-            done: Any = ((futures.pop().result(), progress.step())[0] for _ in groups)
-            return functools.reduce(merge, done)
+
+            def fetched(_: Any) -> Any:
+                summary = futures.pop().result()
+                progress.step()
+                return summary
+
+            return functools.reduce(merge, map(fetched, groups))
         keys = {group.key for group in groups}
         counter = Callback(posttask=lambda key, *_: progress.step() if key in keys else None)
         return functools.reduce(merge, dask.compute(*groups, callbacks=[counter._callback]))

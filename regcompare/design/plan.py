@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from regcompare.design import frames
-from regcompare.design.expression import Expression, Scope
+from regcompare.design.expression import Expression
 from regcompare.design.factors import Raw, survey_factor
 from regcompare.design.formula import Formula
 from regcompare.design.frames import Array
+from regcompare.design.scope import Scope
 from regcompare.design.text import check_not_numbers, check_spelling
 from regcompare.errors import MissingDataWarning, RegcompareError, check_choice, listing, warn
 from regcompare.parallel import thread_map
@@ -61,7 +62,9 @@ class Plan:
         self.options: dict[str, str] = {}
         for option, value in options.given().items():
             if isinstance(value, str) and value not in scope.columns:
-                raise scope.unknown(value, f" It was given as {option}=.")
+                raise scope.unknown(
+                    value, f" It was given as {option}=, which takes a column's name or a Series."
+                )
             self.options[option] = value if isinstance(value, str) else f"({option})"
         if "weights" in self.options and "sampling_weights" in self.options:
             raise RegcompareError(
@@ -124,7 +127,7 @@ def read_raw(frame: pd.DataFrame, names: Iterable[str], given: Mapping | None = 
     text = frozenset(
         name
         for name, values in columns.items()
-        if isinstance(values, pd.Categorical) and series[name].dtype != "category"
+        if isinstance(values, pd.Categorical) and not frames.has_levels(series[name])
     )
     return Raw(columns, text, frame.index)
 

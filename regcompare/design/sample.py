@@ -99,6 +99,18 @@ class Sample:
         return [job() for job in jobs]
 
 
+class remembered(functools.cached_property[S]):
+    """A cached property that may pass over the rows.
+
+    Python 3.11's holds one lock for all instances, so models could not share that pass.
+    """
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
 def map_blocks(
     function: Callable[[Rows], S], rows: Rows, width: int = 1, *, threads: bool = True
 ) -> Iterator[S]:
@@ -127,7 +139,7 @@ def draw_sample(
     whole = read_raw(frame, plan.columns, series)
     kept, counts = plan.choose(whole)
     plan.report(counts, int(kept.sum()), len(kept))
-    check_no_total_row(whole, kept)
+    check_no_total_row(frame, whole, kept)
 
     raw = snapshot(whole, kept)
     per_row = row_options(raw, plan.options)

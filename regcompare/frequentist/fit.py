@@ -1,12 +1,12 @@
 """The frequentist result."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from regcompare.design.sample import remembered
 from regcompare.errors import check_choice, warn
 from regcompare.frequentist import (
     anova,
@@ -232,7 +232,7 @@ class Fit(Result):
         """Twice the log likelihood lost against a perfect fit; for OLS, the residual squares."""
         return self.estimate.deviance
 
-    @cached_property
+    @remembered
     def llf(self) -> float:
         """The log likelihood. NaN with sampling weights or fractional counts, which have none."""
         fractional = self.family.name == "poisson" and not self.likelihood.outcome.whole
@@ -269,14 +269,14 @@ class Fit(Result):
             return np.nan
         return 1 - (1 - self.rsquared) * (self.df_resid + self.df_model) / self.df_resid
 
-    null_deviance = cached_property(refit.null_deviance)
+    null_deviance = remembered(refit.null_deviance)
 
     @property
     def pseudo_rsquared(self) -> float:
         """The deviance R² of a GLM, ``1 - deviance / null_deviance``: McFadden's for 0/1 data."""
         return np.nan if self.likelihood.is_linear else 1 - self.deviance / self.null_deviance
 
-    @cached_property
+    @remembered
     def _overall(self) -> Test:
         base = self.likelihood.triangle.rows(self.design.columns[: int(self.design.has_intercept)])
         return self.test_against(base) if self.df_model else Test(np.nan, 0, np.nan, np.nan)

@@ -161,3 +161,17 @@ def test_levels_are_checked(sat):
         fit.conf_int(level=0.05)
     with pytest.raises(rc.RegcompareError, match="between 0 and 1"):
         fit.tidy(level=95)
+
+
+def test_finished_fits_with_another_reference_level_are_shown_with_a_warning(data):
+    other = data.assign(g=pd.Categorical(data.g, list("bac")))
+    fits = [rc.ols("y ~ g", frame).fit() for frame in (data, other)]
+    with pytest.warns(rc.RegcompareWarning, match="reference level is a in one and b"):
+        cmp = rc.compare(fits)
+    assert cmp.tidy("g[T.c]").estimate.tolist() == [fit.params["g[T.c]"] for fit in fits]
+    with pytest.raises(rc.RegcompareError, match="levels of g in different orders"):
+        cmp.anova()
+
+
+def test_a_step_may_be_a_list_of_terms():
+    assert rc.nested("y ~ x", {"ses": ["income", "educ"]})["ses"] == "y ~ x + income + educ"

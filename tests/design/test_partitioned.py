@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import threading
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,30 @@ def test_a_worker_may_die_in_the_middle_of_a_fit(data, parts, tmp_path):
     found, expected = (rc.glm("event ~ k", d, "binomial").fit() for d in (fragile, data))
     assert (tmp_path / "died").exists()
     assert_same(found, expected, rtol=1e-8)
+
+
+def test_dependence_on_other_rows_is_found_when_each_partition_holds_one_value(data):
+    by_year = dd.from_pandas(data.assign(year=np.repeat([2001, 2002, 2003], 200)), npartitions=3)
+    with pytest.raises(rc.RegcompareError, match="depends on the other rows"):
+        rc.ols("y ~ I(year - year.mean())", by_year)
+
+
+def test_models_share_the_passes_of_a_cached_statistic(parts, passes):
+    def count(formulas):
+        cmp = rc.compare(formulas, parts, family="poisson", method="frequentist")
+        passes.clear()
+        cmp.glance()
+        return len(passes)
+
+    assert count(["n ~ k", "n ~ w", "n ~ k + w"]) == count(["n ~ k"])
+
+
+def test_a_job_blocked_by_another_does_not_hang_the_pass(parts, monkeypatch):
+    monkeypatch.setattr(partitioned, "_PATIENCE", 0.01)
+    sample, lock = rc.ols("y ~ k", parts).likelihood.design.sample, threading.Lock()
+
+    def count():
+        with lock:
+            return sample.reduce(lambda rows: rows.size)
+
+    assert sample.each([count, count]) == [600, 600]
