@@ -144,7 +144,10 @@ class Design:
         complete, _ = complete_rows(whole, [*required, *names.values()])
         if not complete.any():
             return NewRows(sample.pilot(1).select(slice(0, 0)), complete, frame.index)
-        raw = snapshot(whole, complete)
+        expressions = [factor.expression for factor in self.factors.values()]
+        in_code = {name for x in expressions if x.variable is None for name in x.columns}
+        dtypes = {name: dtype for name, dtype in sample.categories.items() if name in in_code}
+        raw = snapshot(whole, complete).recast(dtypes)
         values = {key: factor.evaluate(raw) for key, factor in self.factors.items()}
         rows = Rows(len(raw.index), values, **row_options(raw, names))
         return NewRows(rows, complete, frame.index)

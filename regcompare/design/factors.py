@@ -35,6 +35,25 @@ class Raw:
     text: frozenset[str]
     index: pd.Index
 
+    @property
+    def categories(self) -> dict[str, pd.CategoricalDtype]:
+        """The dtype of each column that the user gave as a Categorical."""
+        given = {name: x for name, x in self.columns.items() if name not in self.text}
+        return {name: x.dtype for name, x in given.items() if isinstance(x, pd.Categorical)}
+
+    def recast(self, dtypes: Mapping[str, pd.CategoricalDtype]) -> "Raw":
+        """Give columns the categories of a fit, on whose order ``grade > "B"`` depends."""
+        columns = dict(self.columns)
+        for name, dtype in dtypes.items():
+            values = pd.Categorical(columns[name]).remove_unused_categories()
+            if unseen := [x for x in values.categories.tolist() if x not in dtype.categories]:
+                raise RegcompareError(
+                    f"{name} has no level {listing(unseen)}: its levels are "
+                    f"{listing(dtype.categories.tolist(), 12)}. Correct or drop those rows."
+                )
+            columns[name] = values.set_categories(dtype.categories, ordered=dtype.ordered)
+        return Raw(columns, self.text.difference(dtypes), self.index)
+
     def select(self, rows: np.ndarray) -> "Raw":
         return Raw({k: v[rows] for k, v in self.columns.items()}, self.text, self.index[rows])
 

@@ -124,6 +124,7 @@ class PartitionedSample(Sample):
         # Partitions by year each hold one year, so only their mixture shows year - year.mean().
         pilot = pd.concat(census.pilot)
         mixed = self._raw_of(pilot)
+        self._categories = mixed.categories
         for x in (x for x in plan.expressions.values() if x.variable is None):
             survey, values = survey_factor(x, mixed, None)
             _check_row_by_row(x, survey, mixed, values)
@@ -148,6 +149,10 @@ class PartitionedSample(Sample):
     @property
     def text(self) -> frozenset[str]:
         return self._text
+
+    @property
+    def categories(self) -> dict[str, pd.CategoricalDtype]:
+        return self._categories
 
     def __getattr__(self, name: str) -> Any:
         if name in ("rows", "raw", "left_out", "kept"):

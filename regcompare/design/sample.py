@@ -66,6 +66,11 @@ class Sample:
         return self.raw.text
 
     @property
+    def categories(self) -> dict[str, pd.CategoricalDtype]:
+        """The dtype of each raw column that the user gave as a Categorical."""
+        return self.raw.categories
+
+    @property
     def size(self) -> int:
         """The number of rows kept, each counted once whatever its frequency weight."""
         return self.rows.size

@@ -110,3 +110,12 @@ def test_gaps_are_filled_in_any_dtype(data, values, dtype, fill):
     expected = rc.ols("y ~ v", data.assign(v=[*values, fill] * 40)).fit()
     np.testing.assert_allclose(fit.params, expected.params)
     assert fit.predict({"v": [np.nan]}).item() == pytest.approx(expected.predict()[2])
+
+
+@pytest.mark.parametrize("code", ["I(g >= 'a')", "g.cat.codes", "I(g == 'a')"])
+@pytest.mark.parametrize("dtype", [object, "category", pd.CategoricalDtype(list("bac"), True)])
+def test_new_rows_take_the_order_of_the_fitted_categories(data, code, dtype):
+    fit = rc.ols(f"y ~ {code}", data.astype({"g": pd.CategoricalDtype(list("cab"), True)})).fit()
+    np.testing.assert_allclose(fit.predict(data.astype({"g": dtype})), fit.predict())
+    with pytest.raises(rc.RegcompareError, match="no level 'd'"):
+        fit.predict({"g": ["d"]})

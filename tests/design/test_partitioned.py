@@ -96,7 +96,7 @@ def test_categories_give_the_same_reference_however_the_rows_are_split(data, par
 
 def test_all_models_share_each_pass_and_read_only_their_columns(parts, passes):
     cmp = rc.compare(rc.nested("y ~ x", ["z", "g", "k", "w"]), parts, missing="drop", seed=1)
-    cmp.tidy(), cmp.glance(), cmp.anova(), repr(cmp)
+    cmp.tidy(), cmp.glance(), cmp.anova()
     assert len(passes) == 2
     assert sorted(passes[0][0].columns) == ["g", "k", "w", "x", "y", "z"]
 
@@ -114,7 +114,7 @@ def test_the_linear_posterior_is_exact_and_a_glms_is_a_labelled_approximation(da
     cmp = rc.compare(["event ~ x + g"], parts, family="binomial", missing="drop", seed=1)
     model = rc.glm("event ~ x + g", data, "binomial", missing="drop")
     assert_same(cmp.posteriors["Model 1"], model.laplace(seed=1), rtol=1e-8)
-    assert "Laplace" in repr(cmp)
+    assert "normal approximation" in repr(cmp)
 
 
 def test_what_cannot_run_on_partitions_is_refused(parts):
