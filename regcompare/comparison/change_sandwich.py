@@ -10,12 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcompare.comparison.change_statistics import FULL_LEVERAGE, Expansion, Plan
+from regcompare.comparison.change_statistics import Expansion, Plan
 from regcompare.design import Rows, Sample
 from regcompare.design.sample import add_tuples
 from regcompare.errors import EstimabilityWarning, warn
 from regcompare.frequentist import Fit
-from regcompare.frequentist.covariance import ClusterSums, cluster_correction, leverages, scores
+from regcompare.frequentist.covariance import (
+    FULL_LEVERAGE,
+    ClusterSums,
+    cluster_correction,
+    leverages,
+    scores,
+)
 from regcompare.frequentist.estimate import Estimate
 from regcompare.results import Inference
 

@@ -15,8 +15,6 @@ import numpy as np
 from regcompare.design import Rows
 from regcompare.results.effects import Effect
 
-FULL_LEVERAGE = 1 - 1e-10
-
 Reweighted = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 

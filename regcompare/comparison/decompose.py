@@ -15,7 +15,6 @@ from scipy import linalg
 from regcompare.comparison.change import check_pair, coefficient_names, infer
 from regcompare.comparison.change_bootstrap import penalised
 from regcompare.comparison.change_statistics import (
-    FULL_LEVERAGE,
     Coefficients,
     Expansion,
     Plan,
@@ -28,6 +27,7 @@ from regcompare.comparison.terms import Terms
 from regcompare.design import Design, Rows, Sample
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError, check_choice, listing
+from regcompare.frequentist.covariance import FULL_LEVERAGE
 from regcompare.results.quantity import check_level
 from regcompare.solve import Likelihood, triangle_of
 from regcompare.solve.newton import inverse_root

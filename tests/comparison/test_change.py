@@ -222,7 +222,7 @@ def test_refusals_name_the_way_out():
 
 def test_intervals_cover_when_the_variance_depends_on_the_added_covariate():
     # A short run of the benchmark. The bound is 2.5 binomial SDs below 95%.
-    script = Path(__file__).parents[2] / "benchmarks" / "coverage.py"
+    script = Path(__file__).parents[2] / "benchmarks" / "change_coverage.py"
     if not script.exists():
         pytest.skip("the benchmarks are not in this copy")
     benchmark = runpy.run_path(str(script))

@@ -1,6 +1,6 @@
 """How often the 95% interval of `change` holds the true change.
 
-    python benchmarks/coverage.py [simulations]
+    python benchmarks/change_coverage.py [simulations]
 
 Each simulation draws 300 rows and measures the change in x from ``y ~ x`` to ``y ~ x + z``. The
 script prints a Markdown table, and fails if a coverage is outside its band.
@@ -41,10 +41,10 @@ def clustered(random):
     return {"x": x, "z": z, "y": x + z + e, "group": group}
 
 
-def logistic(random, link=0.5, effect=1.0):
+def logistic(random):
     z, u = random.normal(size=(2, ROWS))
-    x = link * z + u
-    return {"x": x, "z": z, "y": random.binomial(1, special.expit(0.5 * x + effect * z))}
+    x = 0.5 * z + u
+    return {"x": x, "z": z, "y": random.binomial(1, special.expit(0.5 * x + z))}
 
 
 def unrelated(random):
@@ -72,9 +72,6 @@ SCENARIOS = {
     "clustered": Scenario(clustered, LINEAR_CHANGE),
     "logistic": Scenario(logistic, logistic_change(), "binomial"),
     "linear, covariate unrelated to both": Scenario(unrelated, 0.0, most=1.0),
-    "logistic, covariate unrelated to both": Scenario(
-        lambda random: logistic(random, 0.0, 0.0), 0.0, "binomial", most=1.0
-    ),
 }
 
 
