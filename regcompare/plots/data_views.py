@@ -10,6 +10,7 @@ import pandas as pd
 from regcompare.errors import RegcompareError
 from regcompare.labels import number
 from regcompare.plots import canvas
+from regcompare.plots.line_settings import say_averaged
 from regcompare.plots.sheet import Look, Sheet, colour, dots, percents, stroke
 from regcompare.plots.smoothing import bin_edges
 from regcompare.plots.sources import (
@@ -270,6 +271,7 @@ def groups(
         ax.vlines(at + 0.33, means["conf_low"][terms], means["conf_high"][terms], colour(1))
         kind = f"{percents([level])} {interval_name([source])}"
         sheet.say(f"Diamonds are the model's group means, with {kind} intervals.")
+        say_averaged(sheet, "", source, [by])
         sheet.caution({"": source})
     sheet.categories(ax.xaxis, [sheet.level(split.name, each) for each in split.levels])
     sheet.describe(ax, sheet.name(split.name), sheet.name(str(values.name)))

@@ -6,6 +6,7 @@ A fit has a density too: the t or normal curve whose areas give its confidence i
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from regcompare.bayes.joint import CENTRED
 from regcompare.bayes.priors import Flat, Prior
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
+from regcompare.plots.line_settings import say_averaged
 from regcompare.plots.sheet import GUIDE, Look, Sheet, colour, percents, stroke
 from regcompare.plots.smoothing import bandwidth, density, span
 from regcompare.plots.sources import (
@@ -169,20 +171,22 @@ def areas(
             words = [_worded(sheet, row, known) if by_model else sheet.model(row) for row in rows]
             axis, side = "" if by_model else _worded(sheet, title, known), ""
             if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
-                ax.axvline(0, **GUIDE)
+                at = np.arange(len(rows))  # in pieces, so that it crosses no figures
+                ax.vlines(0 * at, at - 0.3, at + 0.3, **GUIDE)
         else:
             factors = listed(groups)
             words = [sheet.level(factors[0], row) for row in rows]
             axis = f"Mean {sheet.name(outcome_of(results[title].design))}"
             side = ", ".join(map(sheet.name, factors))
+            say_averaged(sheet, title, results[title], factors)
         sheet.categories(ax.yaxis, words)
         ax.set_ylim(len(rows) - 0.62, -0.72)
         ax.tick_params(left=False)
         ax.spines["left"].set_visible(not sheet.own)
         sheet.describe(ax, axis, side, sheet.model(title) if by_model else "")
-    for ax, panel in zip(sheet.axes, panels.values(), strict=True):  # now that the axes are set
-        for i, row in enumerate(rows):
-            _figures(sheet, ax, panel.get(row), i)
+        sheet.last += [
+            partial(_figures, sheet, ax, panel.get(row), i) for i, row in enumerate(rows)
+        ]
     if left_out := [sheet.model(name) for name in results if by_model and name not in panels]:
         sheet.say(f"Not in {', '.join(left_out)}.")
     sheet.say(f"Shading marks {percents(levels)} {interval_name(results.values())} intervals.")
@@ -229,7 +233,7 @@ def _figures(sheet: Sheet, ax: Any, curve: Curve | None, row: int) -> None:
     ax.axhline(row + 0.3, color=canvas.MUTED, linewidth=0.4)
     text, x, y = "not available" if curve is None else "not estimable", 0.5, row + 0.15
     if curve is not None and curve.is_known:
-        low, high = sheet.look.get("xlim") or ax.get_xlim()
+        low, high = ax.get_xlim()
         text, y = sheet.estimate(curve.estimate, *curve.limits[0]).replace("\n", " "), row - 0.33
         x = (curve.x[curve.height.argmax()] - low) / (high - low)
     side, x = ("left", 0.01) if x < 0.3 else ("right", 1.0) if x > 0.7 else ("center", x)

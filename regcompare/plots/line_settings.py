@@ -13,7 +13,14 @@ from regcompare.errors import RegcompareError, listing
 from regcompare.plots.sheet import Sheet
 from regcompare.plots.sources import MOST_GROUPS
 from regcompare.results import Result
-from regcompare.results.variables import levels_of, row_columns
+from regcompare.results.variables import (
+    levels_of,
+    make_grid,
+    mean_of,
+    population,
+    row_columns,
+    variable_named,
+)
 
 Results = Mapping[str, Result]
 
@@ -76,8 +83,8 @@ def held_values(results: Results, at: Any) -> dict[str, list[Any]]:
         raw_column(results, name)
         # To grid(), a lone whole number is a count of points.
         values = [wanted] if isinstance(wanted, Real) else wanted
-        grid = users(results, name)[0].grid({name: values})
-        asked[name] = list(dict.fromkeys(grid[name].tolist()))
+        grid = make_grid(users(results, name)[0].design, {name: values}, "median")
+        asked[name] = list(dict.fromkeys(grid[name]))
     return asked
 
 
@@ -108,3 +115,24 @@ def say_held(sheet: Sheet, model: str, held: pd.DataFrame, result: Result, swept
         words = ", ".join(f"{sheet.name(v)} = {sheet.level(v, values[v])}" for v in names)
         start = f"{sheet.model(model)} is held at" if model else "Held at"
         sheet.say(f"{start} {words}{', unless on the axis' * (len(swept) > 1)}.")
+
+
+def say_averaged(sheet: Sheet, model: str, result: Result, factors: list[str]) -> None:
+    """Note what `group_means` does with a model's other variables."""
+    design, weights = result.design, population(result.design.sample)
+    chosen = {variable_named(design, name) for name in factors}
+    shifts = [
+        design.sample.options[x] for x in ("offset", "exposure") if x in design.sample.options
+    ]
+    held, averaged = [], []
+    for name in (v for v in dict.fromkeys([*design.variables, *shifts]) if v not in chosen):
+        if name in shifts or is_number({"": result}, name, 2):
+            mean = mean_of(design.sample.raw.columns[name], weights)
+            held.append(f"{sheet.name(name)} = {sheet.level(name, mean)}")
+        else:
+            averaged.append(sheet.name(name))
+    start = f"{sheet.model(model)}: " * bool(model)
+    if held:
+        sheet.say(f"{start}Held at the mean{'s' * (len(held) > 1)}, {', '.join(held)}.")
+    if averaged:
+        sheet.say(f"{start}Averaged equally over the levels of {', '.join(averaged)}.")

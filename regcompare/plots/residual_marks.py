@@ -6,7 +6,7 @@ A posterior is judged at the mean of its parameters, so it costs no more than a 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -135,7 +135,9 @@ def cloud(
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of the `count` largest values, the largest first."""
-    sizes = -np.nan_to_num(values, nan=-np.inf)
+    if not count:
+        return np.arange(0)
+    sizes = -values  # NaN sorts last
     top = np.argpartition(sizes, min(count, len(sizes) - 1))[:count]
     return top[np.argsort(sizes[top], kind="stable")]
 
@@ -144,8 +146,15 @@ def name_points(
     sheet: Sheet, ax: Any, x: np.ndarray, y: np.ndarray, which: np.ndarray, names: Any
 ) -> None:
     """Write the `names` of the points `which` beside them, each where it covers least."""
+    if len(which):
+        sheet.last.append(partial(_place_names, sheet, ax, x, y, which, names))
+
+
+def _place_names(
+    sheet: Sheet, ax: Any, x: np.ndarray, y: np.ndarray, which: np.ndarray, names: Any
+) -> None:
     (left, right), (low, high) = ax.get_xlim(), ax.get_ylim()
-    across, down = 0.72 * sheet.room[0], 0.66 * sheet.room[1]  # about the panel's size in points
+    across, down = 0.72 * sheet.room[0], 0.6 * sheet.room[1]  # about the panel's size in points
     step, some = 1.35 * (sheet.font.size - 1.5), np.r_[which, thin(len(x), 500)]
     u, v = (x[some] - left) / (right - left) * across, (y[some] - low) / (high - low) * down
     taken = np.empty((0, 3))
@@ -162,8 +171,8 @@ def name_points(
         if not places or any((x[i], y[i]) == (x[j], y[j]) for j in which[:k]):
             continue
         _, sign, shift, *box = min(places)
-        taken, offset = np.vstack([taken, box]), (4 * sign, shift * step)
-        style = {"textcoords": "offset points", "in_layout": False}
+        taken, offset = np.vstack([taken, box]), (4 * sign, low + box[2] / down * (high - low))
+        style = {"textcoords": ("offset points", "data"), "in_layout": False}
         if shift:
             line = {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 1}
             ax.annotate("", (x[i], y[i]), offset, arrowprops=line, **style)

@@ -7,7 +7,7 @@ note are measured and the figure grows to hold them, so they never squeeze or co
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
@@ -128,6 +128,7 @@ class Sheet:
         self.look, self.labels = look, look.get("labels")
         self.keys: dict[str, Any] = {}
         self.notes: list[str] = []
+        self.last: list[Callable[[], None]] = []  # to be drawn once the axes' ends are known
         self.own = look.get("ax") is None
         size = size or ((4.8, 3.3) if count == 1 else (3.3, 2.8) if count == 2 else (2.5, 2.2))
         if self.own:
@@ -268,6 +269,8 @@ class Sheet:
                 **{k: v for k, v in self.look.items() if k in ("xlim", "ylim") and v is not None}
             )
             self._plain_ticks(ax)
+        for draw in self.last:
+            draw()
         title, note = self.look.get("title"), self.look.get("note")
         note = " ".join(self.notes) if note is None else str(note)
         (self._surround if self.own else self._attach)("" if title is None else str(title), note)
@@ -303,12 +306,16 @@ class Sheet:
                     self.font.width(max(short(low), short(high), key=len)),
                 )
                 fitting = max(int(0.75 * self.room[0] / (longest + self.font.size)), 2)
-                if decades < 0.9:
-                    axis.set_major_locator(ticker.MaxNLocator(min(fitting, 4)))
-                else:
-                    subs = (1, 2, 5) if 3 * decades <= fitting else (1,)
-                    base = 10.0 ** math.ceil(decades / fitting)
-                    axis.set_major_locator(ticker.LogLocator(base, subs, numticks=99))
+                powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
+                fine, coarse = (
+                    x[(x >= low) & (x <= high)]
+                    for x in (np.outer(powers, [1, 2, 5]).ravel(), powers)
+                )
+                ticks = fine if len(fine) <= fitting or len(coarse) < 2 else coarse
+                spaced = ticker.FixedLocator(list(ticks[:: math.ceil(len(ticks) / fitting) or 1]))
+                axis.set_major_locator(
+                    spaced if decades > 0.9 else ticker.MaxNLocator(min(fitting, 4))
+                )
                 axis.set_major_formatter(lambda value, _: short(value))
                 axis.set_minor_locator(ticker.NullLocator())
             elif isinstance(formatter := axis.get_major_formatter(), ticker.ScalarFormatter):
@@ -358,7 +365,8 @@ class Sheet:
                 each.set_position((_MARGIN / across, y))
         for each in below:
             each.set_position((_MARGIN / across, _MARGIN / whole))
-        figure.set_layout_engine("constrained", rect=(0, sum(bottoms) / whole, 1, down / whole))
+        rect = (0, sum(bottoms) / whole, 1, down / whole)
+        figure.set_layout_engine("constrained", rect=rect, wspace=0.05)
 
     def _attach(self, title: str, note: str) -> None:
         """Keep the words with the user's Axes, as the rest of the figure is not ours."""

@@ -87,7 +87,10 @@ def surface(
         ax.scatter(*data, depthshade=False, label="_points", **dots(len(shown)))
         ax.set_zlabel(sheet.font.wrap(sheet.name(outcome), 150), **sheet.font.style())
         ax.set_box_aspect(None, zoom=0.88)
-        ax.tick_params(pad=0)
+        ax.xaxis.labelpad = ax.yaxis.labelpad = 9
+        # Look from the lowest corner, so that the surface faces the viewer.
+        falls = [1 if (Z.take(0, k) - Z.take(-1, k)).mean() > 0 else -1 for k in (0, 1)]
+        ax.view_init(25, np.degrees(np.arctan2(1.5 * falls[0], falls[1])))
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:

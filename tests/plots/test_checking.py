@@ -89,6 +89,12 @@ def test_added_variable_points_are_two_sets_of_residuals(fit, sat):
     assert ax.get_title() == "11.1 (4.6, 17.7)"
 
 
+def test_names_of_neighbouring_points_keep_apart(fit, sat):
+    figure = plots.added_variable(fit, names=sat["state"], extremes=8)
+    assert "South Carolina" in words(figure)
+    assert_tidy(figure)
+
+
 def test_a_glms_added_variable_has_the_coefficient_as_its_weighted_slope(nhefs):
     fit = rc.glm("death ~ age + wt71", nhefs, "binomial").fit()
     (x, y), p = xy(plots.added_variable(fit, "age"), "_points")[0], fit.predict()

@@ -46,6 +46,14 @@ def test_group_means_are_on_the_outcomes_scale_beside_their_names(nhefs):
     assert shares == pytest.approx(nhefs.groupby("exercise")["death"].mean().to_dict())
 
 
+def test_group_means_say_where_the_other_variables_are(sat):
+    data = sat.assign(rich=sat["salary"] > 35, big=sat["ratio"] > 17)
+    text = words(
+        plots.areas(rc.ols("sat ~ rich + big + log(frac)", data).fit(), groups="rich").figure
+    )
+    assert "Held at the mean, frac = 35.2. Averaged equally over the levels of big." in text
+
+
 def test_a_model_without_the_term_keeps_an_empty_row(sat):
     cmp = rc.compare({"A": "sat ~ frac", "B": "sat ~ frac + ratio"}, sat, method="frequentist")
     ax = plots.areas(cmp, "ratio")

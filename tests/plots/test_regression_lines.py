@@ -75,6 +75,13 @@ def test_partial_residuals_scatter_about_the_adjusted_line_on_a_log_axis(sat):
     assert ax.get_xscale() == "log"
 
 
+def test_narrow_panels_keep_two_ticks_on_a_long_log_axis():
+    data = {"x": np.geomspace(3, 3e7, 12), "y": np.arange(12) % 5, "g": list("abc") * 4}
+    figure = plots.lines(rc.ols("y ~ log(x) + g", data).fit(), panels="g")
+    assert len(figure.axes[0].get_xticks()) >= 2
+    assert_tidy(figure)
+
+
 def test_counts_are_scaled_to_the_exposure_of_the_line():
     data = {"y": [2, 8, 3, 20, 9], "x": [1, 2, 3, 4, 5], "t": [1.0, 4, 2, 8, 2]}
     ax = plots.lines(rc.glm("y ~ x", data, "poisson", exposure="t").fit())
