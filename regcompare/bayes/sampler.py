@@ -197,8 +197,8 @@ def _keep_promise(
         named = psi @ prior.B.T
         named[..., prior.logged] = np.exp(named[..., prior.logged])
         found = convergence.diagnose(named)
-        for name in ("ess_bulk", "ess_tail"):
-            found[name] *= draws / x[..., 0].size
+        if (returned := _returned(named, draws)).size < named.size:
+            found = convergence.diagnose(returned) | {"r_hat": found["r_hat"]}
         ess = found["ess_bulk"].min()
         hopeless = thin >= MAX_THINNING / 4 and not ess * MAX_THINNING / thin > draws / 8
         if not convergence.shortfall(found, draws) or hopeless or thin >= MAX_THINNING:
@@ -243,8 +243,13 @@ def run(
     problem = convergence.shortfall(found, draws)
     if len(modes) > MAX_MODES:
         problem = f"it has more than {MAX_MODES} modes, and the sampler may have missed some"
-    kept = max(math.ceil(draws / steps), 4)
-    return psi[:kept, -math.ceil(draws / kept) :] @ prior.B.T, found, problem
+    return _returned(psi, draws) @ prior.B.T, found, problem
+
+
+def _returned(chains: np.ndarray, draws: int) -> np.ndarray:
+    """Return the part of a run that holds `draws`, in at least four chains."""
+    walkers = max(math.ceil(draws / chains.shape[1]), 4)
+    return chains[:walkers, -math.ceil(draws / walkers) :]
 
 
 def _outermost(psi: np.ndarray) -> np.ndarray:
