@@ -87,7 +87,7 @@ def column(design, rows, calls, folder):
         setting = SimpleNamespace(
             data=data,
             family=family,
-            linear=family == "gaussian" or None,
+            linear=family == "gaussian",
             formula=models["Adjusted"],
             folder=folder,
             model=rc.Model(fits["Adjusted"].likelihood),
@@ -100,7 +100,7 @@ def column(design, rows, calls, folder):
         except rc.RegcompareError:
             yield name, "refused"
         else:
-            yield name, "" if result is None else took
+            yield name, "" if result is False else took
         plt.close("all")
 
 

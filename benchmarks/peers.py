@@ -118,6 +118,7 @@ def ladder_case(family, errors):
     def with_pyfixest():
         vcov = {"HC3": "HC3", "cluster": {"CRV1": "id"}}.get(errors, "iid")
         formula, lean = f"y ~ csw({', '.join(STEPS)})", {"store_data": False, "copy_data": False}
+        lean["ssc"] = pyfixest.ssc(k_adj=errors != "HC3")  # else it scales HC3 by n / (n - k)
         if family == "gaussian":
             fits = pyfixest.feols(formula, data, vcov=vcov, **lean)
         else:

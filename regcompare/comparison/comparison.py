@@ -78,6 +78,8 @@ class Comparison:
         """Say why the models' likelihoods cannot be ranked, if they cannot."""
         try:
             self.check_one_sample()
+        except nesting.CodedDifferently as error:
+            return str(error)
         except RegcompareError:
             return "The models use different rows, so an estimate may move because the sample did."
         try:

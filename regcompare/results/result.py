@@ -29,7 +29,8 @@ def check_ratios(likelihood: Likelihood) -> None:
     if link not in ("log", "logit", "cloglog") and not logged:
         raise RegcompareError(
             f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
-            "out exponentiate=, or ask for effect(variable, scale='ratio')."
+            "out exponentiate=, ask for effect(variable, scale='ratio'), or if the outcome is a "
+            "log, write it as log(y)."
         )
 
 
