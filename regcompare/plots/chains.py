@@ -137,7 +137,7 @@ def corner(
             post.design.outcome_name,
         ):
             raise RegcompareError("fit= must be the fit of the same model: pass model.fit().")
-    from matplotlib.ticker import AutoLocator
+    from matplotlib.ticker import AutoLocator, ScalarFormatter
 
     side = {1: 3.2, 2: 2.1, 3: 1.8}.get(k, max(7.2 / k, 1.3) if k > 4 else 1.6)
     sheet = Sheet(look, k * k, (side, side), columns=k, fixed=True, most=k * k)
@@ -149,8 +149,9 @@ def corner(
     for i, mean in enumerate(post.draws[picked].mean()):
         grid[i, i].set_title(sheet.estimate(mean, *limits[:, i]), **sheet.text())
         for j in range(i + 1):
-            grid[i, j].tick_params(labelrotation=0)
+            grid[i, j].tick_params(labelrotation=0, labelbottom=i == k - 1, labelleft=j == 0 < i)
             grid[i, j].xaxis.set_major_locator(AutoLocator())
+            grid[i, j].xaxis.set_major_formatter(ScalarFormatter())  # so a column's ticks line up
             sheet.describe(
                 grid[i, j],
                 sheet.name(picked[j]) * (i == k - 1),

@@ -90,3 +90,13 @@ def test_the_corners_ellipse_is_the_f_tests_boundary_and_stays_in_view(crude):
     assert ax.viewLim.count_contains(ring.T) == ring.shape[1]
     inside = ax.collections[-1].get_paths()[0].contains_points(post.beta)
     assert inside.mean() == pytest.approx(0.95, abs=0.025)
+
+
+def test_only_the_corners_outer_panels_number_their_ticks(crude):
+    grid = np.reshape(plots.corner(crude[1]).axes, (3, 3))
+    grid[0, 0].figure.draw_without_rendering()
+    for i, j in zip(*np.tril_indices(3), strict=True):
+        ax = grid[i, j]
+        assert any(text.get_text() for text in ax.get_xticklabels()) == (i == 2)
+        assert any(text.get_text() for text in ax.get_yticklabels()) == (j == 0 < i)
+        np.testing.assert_array_equal(ax.get_xticks(), grid[2, j].get_xticks())
