@@ -81,15 +81,19 @@ def figure(
     *,
     width: str | float | None = None,
     layout: str = "constrained",
+    **options: Any,
 ) -> Figure:
     """Open a figure of `size` inches, scaled to `width` if one is given.
 
-    It belongs to pyplot, so a notebook shows it once and ``plt.show()`` finds it.
+    It belongs to pyplot, so a notebook shows it and ``plt.show()`` finds it.
     """
     scale = 1.0 if width is None else inches(width) / size[0]
     import matplotlib.pyplot as plt
 
-    return plt.figure(figsize=(size[0] * scale, size[1] * scale), layout=layout)
+    from regcompare.plots import notebook
+
+    size = size[0] * scale, size[1] * scale
+    return plt.figure(figsize=size, layout=layout, FigureClass=notebook.Figure, **options)
 
 
 def axes(

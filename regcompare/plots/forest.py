@@ -162,8 +162,8 @@ def draw(
         plan, words, vertical=vertical, width=room[0], height=room[1], font=font, fontsize=fontsize
     )
     if ax is None:
-        figure = canvas.figure((wide / 72, tall / 72), layout="none")
-        figure.set(dpi=144, facecolor="white")  # print sizes are small on a screen
+        # Print sizes are small on a screen, hence the resolution.
+        figure = canvas.figure((wide / 72, tall / 72), layout="none", dpi=144, facecolor="white")
         ax = figure.add_axes((0, 0, 1, 1))
     page.draw(ax, Pen(styles, page.em, vertical, vertical if caps is None else caps), tall)
     canvas.save(ax, path, dpi=dpi)

@@ -50,3 +50,14 @@ def test_a_failed_render_leaves_the_old_file(tmp_path):
 def test_width_and_ax_cannot_both_set_the_size():
     with pytest.raises(RegcompareError, match="Leave one"):
         canvas.axes(picture(), width=4)
+
+
+@pytest.mark.parametrize(
+    ("backend", "stays"), [("module://matplotlib_inline.backend_inline", False), ("qtagg", True)]
+)
+def test_a_figure_shown_in_a_notebook_is_not_left_to_show_again(backend, stays, monkeypatch):
+    figure = canvas.figure()
+    number = figure.number
+    monkeypatch.setattr(plt, "get_backend", lambda: backend)
+    assert figure._repr_mimebundle_(include=None, exclude=None) is None
+    assert plt.fignum_exists(number) == stays
