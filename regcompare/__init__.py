@@ -1,5 +1,7 @@
 """Compare regression models, frequentist and Bayesian, from one formula."""
 
+from typing import TYPE_CHECKING
+
 from regcompare import datasets, plots
 from regcompare.bayes import Posterior
 from regcompare.bayes.priors import (
@@ -22,7 +24,6 @@ from regcompare.comparison import (
     nested,
     specification_curve,
 )
-from regcompare.dag import DAG
 from regcompare.errors import (
     ConvergenceWarning,
     EstimabilityWarning,
@@ -33,6 +34,22 @@ from regcompare.errors import (
 from regcompare.frequentist import Fit
 from regcompare.model import Model, glm, ols
 from regcompare.tables import Table
+
+if TYPE_CHECKING:
+    from regcompare.dag import DAG
+else:
+
+    def __getattr__(name: str) -> type:
+        """Load `DAG` on first use, as networkx is slow to import."""
+        if name != "DAG":
+            raise AttributeError(f"module 'regcompare' has no attribute {name!r}")
+        from regcompare.dag import DAG
+
+        return DAG
+
+    def __dir__() -> list[str]:
+        return [*globals(), "DAG"]
+
 
 __version__ = "0.1.0"
 

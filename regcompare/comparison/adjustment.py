@@ -4,21 +4,23 @@ A model adjusts for every raw variable that its terms read, whatever their trans
 ``log(frac)`` and ``bs(frac, df=4)`` both count as frac.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from regcompare.dag import DAG
 from regcompare.design import Design
 from regcompare.errors import RegcompareError, about, listing
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
+    from regcompare.dag import DAG
 
 
 def adjustment(
-    self: "Comparison",
+    self: Comparison,
     dag: DAG | None = None,
     *,
     exposure: str | None = None,
@@ -73,6 +75,8 @@ def adjustment_table(
     effect: str = "total",
 ) -> pd.DataFrame:
     """Return the table of `adjustment`. It needs no fit, so it can refuse a diagram early."""
+    from regcompare.dag import DAG
+
     if not isinstance(dag, DAG):
         raise RegcompareError(
             f'dag= must be a diagram such as rc.DAG("z -> x; z -> y"), not {type(dag).__name__}.'

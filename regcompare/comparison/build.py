@@ -1,9 +1,11 @@
 """Fit a set of models on one sample, by one or both methods."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from regcompare import bayes, frequentist
 from regcompare.bayes import Posterior, settle_seed
@@ -12,11 +14,13 @@ from regcompare.comparison.adjustment import adjustment_table
 from regcompare.comparison.comparison import Comparison
 from regcompare.comparison.nesting import CodedDifferently
 from regcompare.comparison.terms import differing_meanings
-from regcompare.dag import DAG
 from regcompare.errors import RegcompareError, about, check_choice, warn
 from regcompare.frequentist import Fit
 from regcompare.model import Model, Options, build_models
 from regcompare.results import Result
+
+if TYPE_CHECKING:
+    from regcompare.dag import DAG
 
 
 def nested(base: str, steps: Mapping[str, str | Sequence[str]] | Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,10 @@
 """The result of `compare`. Each of its methods lives in a module of its own."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from regcompare import plots
 from regcompare.bayes import Posterior
@@ -20,12 +23,14 @@ from regcompare.comparison import (
     tidy,
 )
 from regcompare.comparison.terms import Terms, differing_meanings, select
-from regcompare.dag import DAG
 from regcompare.design import Design, Sample
 from regcompare.errors import RegcompareError
 from regcompare.frequentist import Fit
 from regcompare.results import Result
 from regcompare.solve import Likelihood
+
+if TYPE_CHECKING:
+    from regcompare.dag import DAG
 
 
 class Comparison:
