@@ -13,7 +13,7 @@ import pandas as pd
 
 from regcompare.bayes.predictive import row_values
 from regcompare.design import Design, frames
-from regcompare.design.expression import Scope
+from regcompare.design.scope import Scope
 from regcompare.errors import RegcompareError, listing
 from regcompare.plots.sheet import Look, Sheet, check_look
 from regcompare.results import Result
