@@ -1,6 +1,6 @@
 """Time each picture of a model of a million rows, saved as a PDF, and weigh the file.
 
-It fails if one takes 3 s or weighs 2 MB. The forest plot has its own script.
+It fails if one takes 3 s or weighs 2 MB.
 
     python benchmarks/plots.py
 """
@@ -26,7 +26,12 @@ def pictures(family):
     model = rc.glm("y ~ x0 + x1 + x2 + x3 + x4 + g", data, family)
     fit, prior = model.fit(), model.sample_prior(seed=1)
     post = model.sample(draws=1000, seed=1)
+    ladder = rc.nested("y ~ g", ["x0", "x1", "x2", "x3 + x4"])
+    cmp = rc.compare(ladder, data, family=family, method="frequentist")
     calls = {
+        "forest, a factor": partial(cmp.plot, "g"),
+        "forest, one slope": partial(cmp.plot, "x0"),
+        "forest, all terms": cmp.plot,
         "distribution": partial(plots.distribution, model),
         "correlations": partial(plots.correlations, model),
         "pairs": partial(plots.pairs, model, ["y", "x0", "x1", "x2"], by="g"),
