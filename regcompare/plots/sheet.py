@@ -118,7 +118,7 @@ class Sheet:
     ) -> None:
         from matplotlib import rcParams
 
-        from regcompare.plots.forest_page import Font
+        from regcompare.plots.typography import Font
 
         check_look(look)
         if count > most:

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from regcompare.errors import RegcompareError, RegcompareWarning
 from regcompare.plots import forest
-from regcompare.plots.forest_axis import choose_ticks, set_limits
-from regcompare.plots.forest_rows import Mark, Panel, Row
+from regcompare.plots.forest.axis import choose_ticks, set_limits
+from regcompare.plots.forest.rows import Mark, Panel, Row
 
 AWKWARD = ["=1+1", "+ age", "<b>x</b>", "$10-$20", "50% & _x", "Größe", "_x"]
 LONG = "Adjusted for age, sex, household income and years of full-time education "

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.mlab import GaussianKDE
 
 from regcompare.plots.canvas import INK, MUTED
-from regcompare.plots.forest_axis import linear
-from regcompare.plots.forest_rows import Mark, Panel
+from regcompare.plots.forest.axis import linear
+from regcompare.plots.forest.rows import Mark, Panel
 
 
 @dataclass

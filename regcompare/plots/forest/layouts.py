@@ -17,10 +17,11 @@ from matplotlib.transforms import blended_transform_factory as blend
 
 from regcompare.errors import RegcompareError, warn
 from regcompare.plots import canvas
-from regcompare.plots.forest_axis import choose_ticks, linear
-from regcompare.plots.forest_marks import Pen
-from regcompare.plots.forest_page import BREAKS, MARGIN, SLACK, Font, Page, Words, points_from
-from regcompare.plots.forest_rows import Arrangement, Mark, Panel, Row
+from regcompare.plots.forest.axis import choose_ticks, linear
+from regcompare.plots.forest.marks import Pen
+from regcompare.plots.forest.page import MARGIN, Page, Words, points_from
+from regcompare.plots.forest.rows import Arrangement, Mark, Panel, Row
+from regcompare.plots.typography import BREAKS, SLACK, Font
 
 _WIDEST = 72 * canvas.inches("double")
 _DENSITY = 1.1  # the room for a density, in font sizes

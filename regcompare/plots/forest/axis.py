@@ -13,7 +13,7 @@ import pandas as pd
 
 from regcompare.errors import RegcompareError, listing
 from regcompare.labels import label, number
-from regcompare.plots.forest_rows import Mark, Panel
+from regcompare.plots.forest.rows import Mark, Panel
 
 Limits = Sequence[float] | Mapping[str, Sequence[float]]
 

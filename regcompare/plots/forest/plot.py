@@ -1,9 +1,4 @@
-"""The forest plot: estimates and their intervals, beside their labels and their numbers.
-
-The work runs one way: a tidy table, its rows (forest_rows), their axes (forest_axis), a
-measured page (forest_page, forest_layouts) and the marks on it (forest_marks). The comparison
-layer registers its own types with `forest`, since plots do not import it.
-"""
+"""Check a forest plot's options, choose its words, and draw it."""
 
 from __future__ import annotations
 
@@ -18,8 +13,8 @@ from regcompare.errors import RegcompareError, check_choice
 from regcompare.files import PathLike
 from regcompare.labels import Labels
 from regcompare.plots import canvas
-from regcompare.plots.forest_axis import Limits, set_limits, share_axes
-from regcompare.plots.forest_rows import METHODS, Arrangement, Panel, complete
+from regcompare.plots.forest.axis import Limits, set_limits, share_axes
+from regcompare.plots.forest.rows import METHODS, Arrangement, Panel, complete
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -111,9 +106,9 @@ def draw(
     dpi: float = 300,
 ) -> Axes:
     """Draw a tidy table as a forest plot; `forest` describes the columns and the options."""
-    from regcompare.plots.forest_layouts import fit
-    from regcompare.plots.forest_marks import Pen
-    from regcompare.plots.forest_page import Words, box
+    from regcompare.plots.forest.layouts import fit
+    from regcompare.plots.forest.marks import Pen
+    from regcompare.plots.forest.page import Words, box
 
     canvas.check_path(path, dpi=dpi)
     check_choice("orientation", orientation, ["horizontal", "vertical"])
