@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from regcompare.comparison.figure_note import figure_note
-from regcompare.comparison.figure_rows import described, estimates
+from regcompare.comparison.caption import caption
+from regcompare.comparison.display import described, estimates, only
 from regcompare.comparison.terms import Terms
-from regcompare.errors import RegcompareError, check_choice
+from regcompare.errors import RegcompareError
 from regcompare.files import PathLike
 from regcompare.labels import Labels, label
 from regcompare.plots import canvas
@@ -112,9 +112,7 @@ def plot(
     table = pd.concat(tables, ignore_index=True)
     table["model"] = pd.Categorical(table["model"], self.models)
     if note is True:
-        note = figure_note(
-            sides, terms, labels, standardize, scale, bool(table["ratio"].any()), step
-        )
+        note = caption(sides, terms, labels, standardize, scale, bool(table["ratio"].any()), step)
     return draw(table, ax=ax, path=path, labels=labels, note=note or "", **options)
 
 
@@ -124,18 +122,6 @@ def _plot_result(source: Result, terms: Terms = None, **options: Any) -> Any:
     from regcompare.comparison.build import compare
 
     return plot(compare({"Model": source}), terms, **options)
-
-
-def only(cmp: Comparison, method: str) -> Comparison:
-    """Return the comparison with one method's results, or "both"."""
-    check_choice("method", method, ("both", "frequentist", "bayesian"))
-    if method == "both":
-        return cmp
-    fits = cmp.fits if method == "frequentist" else {}
-    posteriors = cmp.posteriors if method == "bayesian" else {}
-    if len(fits) + len(posteriors) < len(cmp.models):
-        raise RegcompareError(f"Not every model has a {method} result. Compare with method='both'.")
-    return type(cmp)(cmp.models, fits, posteriors, cmp.dag)
 
 
 def _outcomes(cmp: Comparison, labels: Labels | None) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from regcompare.comparison.figure_note import fitted
+from regcompare.comparison.caption import fitted
 from regcompare.comparison.table import table
 from regcompare.comparison.terms import select
 from regcompare.tables import Table

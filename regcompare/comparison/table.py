@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from regcompare.comparison.figure import only
-from regcompare.comparison.figure_note import figure_note, listed, regression_name
-from regcompare.comparison.figure_rows import count, described, estimates, has_events
+from regcompare.comparison.caption import caption, listed, regression_name
+from regcompare.comparison.display import count, described, estimates, has_events, only
 from regcompare.comparison.terms import Terms
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.labels import Labels, decimals, label, number
@@ -140,7 +139,7 @@ def table(
     grid = cells.across(fit) if layout == "columns" else cells.down(fit)
     title = _title(cmp, labels) if title is None else title
     if note is True:
-        note = figure_note([cmp], terms, labels, standardize, scale, cells.ratio)
+        note = caption([cmp], terms, labels, standardize, scale, cells.ratio)
         note = note.removeprefix(f"{title}; ")
     grid = replace(
         grid,

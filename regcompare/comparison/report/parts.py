@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from regcompare.comparison.caption import listed
 from regcompare.comparison.change import change as measure_change
-from regcompare.comparison.figure_note import listed
 from regcompare.comparison.terms import Terms, select
 from regcompare.design.plan import ZERO_WEIGHT
 from regcompare.labels import Labels, decimals, interval, label, model_label, number

@@ -1,6 +1,6 @@
-"""The table behind a comparison's forest plot.
+"""The rows that a comparison's forest plot and regression table display.
 
-Every estimate comes from `Comparison.tidy`. This adds what a figure needs beside them: what
+Every estimate comes from `Comparison.tidy`. This adds what a reader needs beside them: what
 the numbers are, each factor's reference level, and the counts at each level.
 """
 
@@ -15,13 +15,25 @@ from regcompare.bayes import Posterior
 from regcompare.comparison.terms import Terms, select
 from regcompare.design import Design, Rows
 from regcompare.design.coding import Term
-from regcompare.errors import RegcompareError
+from regcompare.errors import RegcompareError, check_choice
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
 
 Record = dict[Any, Any]
+
+
+def only(cmp: Comparison, method: str) -> Comparison:
+    """Return the comparison with one method's results, or "both"."""
+    check_choice("method", method, ("both", "frequentist", "bayesian"))
+    if method == "both":
+        return cmp
+    fits = cmp.fits if method == "frequentist" else {}
+    posteriors = cmp.posteriors if method == "bayesian" else {}
+    if len(fits) + len(posteriors) < len(cmp.models):
+        raise RegcompareError(f"Not every model has a {method} result. Compare with method='both'.")
+    return type(cmp)(cmp.models, fits, posteriors, cmp.dag)
 
 
 def estimates(

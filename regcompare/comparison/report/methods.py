@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regcompare.bayes import Posterior
-from regcompare.comparison.figure_note import adjustments, listed, regression_name
+from regcompare.comparison.caption import adjustments, listed, regression_name
 from regcompare.comparison.terms import Terms
 from regcompare.design.plan import ZERO_WEIGHT
 from regcompare.frequentist import Fit

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from regcompare.comparison.figure_rows import count, has_events
+from regcompare.comparison.display import count, has_events
 from regcompare.comparison.terms import Terms, adjusted_for, select
 from regcompare.labels import Labels, label, model_label
 from regcompare.results.standardize import scales_outcome
@@ -30,7 +30,7 @@ _REGRESSIONS = {
 }
 
 
-def figure_note(
+def caption(
     sides: list[Comparison],
     terms: Terms,
     labels: Labels | None,

@@ -1,8 +1,4 @@
-"""One offline page that holds a comparison and what a reader needs in order to judge it.
-
-Each part comes from the public method that gives it alone. Where that method refuses, as a test
-does for models on different rows, the page gives its reason in the part's place.
-"""
+"""Gather a report's parts and fill the page with them."""
 
 from __future__ import annotations
 
@@ -15,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import regcompare
 from regcompare import files
 from regcompare.comparison.figure import plot
-from regcompare.comparison.report_methods import methods
-from regcompare.comparison.report_parts import Parts
+from regcompare.comparison.report.methods import methods
+from regcompare.comparison.report.parts import Parts
 from regcompare.comparison.table import table
 from regcompare.comparison.terms import Terms
 from regcompare.errors import RegcompareError
@@ -100,7 +96,7 @@ def report(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["table"] = markup.fragment
-    template = resources.files(__package__).joinpath("report.jinja").read_text("utf-8")
+    template = resources.files(__package__).joinpath("page.jinja").read_text("utf-8")
     text = environment.from_string(template).render(
         title=tables[0].grid.title if title is None else title,
         cautions=self.notes(),
