@@ -55,9 +55,9 @@ def refitted_value(fit: "Fit", kept: Sequence[int]) -> float:
         return fit.likelihood.evaluate(np.r_[np.zeros(k), held])[0]
     smaller = Likelihood(fit.design.keeping(kept), fit.family)
     with about(f"Refitted without {listing(np.delete(fit.design.names, kept).tolist())}"):
-        if is_joint(smaller) or not held.size:
+        if fit.family.name != "negative_binomial":
             return estimate(smaller).value
-        start = np.r_[fit_mean(smaller).point, held]
+        start = np.r_[fit_mean(smaller).point, held]  # an infinite theta is held by its absence
         found = maximise_along(smaller, start, np.eye(len(start), smaller.basis.rank))
         if not found.converged:
             raise RegcompareError("the model has no maximum. Use robust errors, for Wald tests.")

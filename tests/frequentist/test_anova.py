@@ -111,3 +111,15 @@ def test_a_linear_model_needs_no_second_pass(monkeypatch, cov_type):
 def test_an_unknown_type_is_refused():
     with pytest.raises(rc.RegcompareError, match="1, 2, 3"):
         rc.ols("y ~ x", SIM).fit().anova(type="II")
+
+
+def test_an_infinite_theta_is_held_too():
+    # Binomial counts are underdispersed, but leaving out x would make them look overdispersed.
+    random = np.random.default_rng(0)
+    x = random.normal(size=200)
+    data = {"x": x, "k": random.binomial(30, np.exp(1 + 0.6 * x) / 30)}
+    with pytest.warns(rc.RegcompareWarning, match="theta is infinite"):
+        fit = rc.glm("k ~ x", data, "negative_binomial").fit()
+    k, mu = data["k"], fit.predict()
+    # The Poisson likelihood ratio against the mean; the fitted totals cancel.
+    assert fit.anova().loc["x", "statistic"] == pytest.approx(2 * k @ np.log(mu / k.mean()))
