@@ -106,6 +106,8 @@ def decompose(
     shares = shares.reshape(t, g, -1)
     rest = end - start - shares.sum(axis=1)
     C = np.concatenate([shares, rest[:, None]], axis=1).reshape(t * (g + 1), -1)
+    # A collinear term has no change to split, though its G is finite: 0 for the later column.
+    known = np.repeat(np.where(smaller.basis.dependent[positions], np.nan, 1.0), g + 1)
 
     terms, tables, ends = [names[key] for key in keys], [], {}
     for method, found, inference in infer(self, Plan(statistics, np.r_[C, start, end]), level):
@@ -120,7 +122,7 @@ def decompose(
             "covariate": [*added, last] * t,
             "method": method,
         }
-        numbers = {name: x[: len(C)] for name, x in found._asdict().items()}
+        numbers = {name: x[: len(C)] * known for name, x in found._asdict().items()}
         table = pd.DataFrame({**heads, **numbers, "inference": inference})
         tables.append(table.dropna(subset="covariate").drop(columns=["statistic", "p_value"]))
     table = pd.concat(tables, ignore_index=True)

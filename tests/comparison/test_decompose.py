@@ -144,3 +144,12 @@ def test_refusals_name_the_way_out():
             cmp.decompose("x", **options)
     with pytest.raises(rc.RegcompareError, match="must be in both"):
         cmp.decompose("v")
+
+
+def test_a_collinear_term_has_no_shares(sat):
+    models = rc.nested("sat ~ expend + I(2 * expend) + ratio", ["frac"])
+    with pytest.warns(rc.EstimabilityWarning):
+        cmp = rc.compare(models, sat, method="frequentist")
+    table = cmp.decompose(["expend", "I(2 * expend)", "ratio"])
+    assert table[["estimate", "std_error"]].iloc[:2].isna().all(axis=None)
+    assert table["estimate"].iloc[2] == pytest.approx(cmp.change("ratio")["estimate"].item())
