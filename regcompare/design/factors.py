@@ -184,7 +184,7 @@ def survey_factor(
 
     codes, levels = _codes(value, expression, raw)
     if listed is not None:
-        listed = tuple(_plain_level(level) for level in listed)
+        listed = tuple(plain_level(level) for level in listed)
         codes, levels = Factor(expression, listed).recoded(codes, levels), listed
     if type(contrast).__module__.startswith("patsy"):
         contrast = _Stored(type(contrast), vars(contrast))
@@ -300,11 +300,16 @@ def _refuse_rows(bad: np.ndarray, expression: Expression, raw: Raw) -> None:
     )
 
 
-def _plain_level(level: Any) -> Any:
+def plain_level(level: Any) -> Any:
     """Make 2.0 and np.int64(2) the level 2, so that a column's name ignores its dtype."""
     level = level.item() if isinstance(level, np.generic) else level
-    if isinstance(level, float) and level.is_integer():
+    if not isinstance(level, float):
+        return level
+    if level.is_integer():
         return int(level)
+    # A float32 0.2 widens to 0.20000000298023224, which nobody wrote.
+    if float(f"{level:.12g}") != level and abs(level) < 2**24 and float(np.float32(level)) == level:
+        return float(str(np.float32(level)))
     return level
 
 
@@ -320,5 +325,8 @@ def _codes(value: Array, expression: Expression, raw: Raw) -> tuple[np.ndarray, 
     levels = value.categories.tolist()
     if levels and not isinstance(levels[0], str):
         named = isinstance(levels[0], pd.Interval | pd.Timestamp | pd.Period | pd.Timedelta)
-        levels = [str(level) if named else _plain_level(level) for level in levels]
+        levels = [str(level) if named else plain_level(level) for level in levels]
+        if len(set(levels)) < len(levels):  # 0.2 from frames of both widths is one level
+            merged, distinct = pd.factorize(np.array(levels, dtype=object))
+            return merged[value.codes], distinct.tolist()
     return value.codes, levels

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import special
 
 from regcompare.design import Design
+from regcompare.design.factors import plain_level
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.results.quantity import Inference, Linear, check_level, difference
 from regcompare.results.variables import (
@@ -49,7 +50,7 @@ def marginal_means(
         if (levels := levels_of(design, name)) is not None:
             axes[name], names[name] = levels.values, levels.names
         elif name in design.variables and (two := two_values(raw)) is not None:
-            axes[name], names[name] = two, [f"{x:.15g}" for x in two]
+            axes[name], names[name] = two, [f"{plain_level(x):.15g}" for x in two]
         elif name in chosen:
             raise RegcompareError(
                 f"{name} is a number in the model, so it has no groups. Write C({name}) in the "

@@ -172,3 +172,15 @@ def saved(frame, **options):
 def test_a_misread_file_is_refused_with_its_cause(sat, damage, cause):
     with pytest.raises(rc.RegcompareError, match=cause):
         rc.compare(["sat ~ expend", "sat ~ expend + log(frac)"], damage(sat))
+
+
+def test_float32_levels_are_named_as_written():
+    dose = np.tile([0.1, 0.2, 1048576.125], 4)
+    narrow, y = dose.astype(np.float32), np.arange(12.0) ** 2
+    formula = "y ~ C(dose, Treatment(0.2))"
+    expected = rc.ols(formula, {"y": y, "dose": dose}).fit()
+    for values in (narrow, np.r_[narrow[:6], dose[6:]]):
+        fit = rc.ols(formula, {"y": y, "dose": values}).fit()
+        pd.testing.assert_series_equal(fit.params, expected.params)
+        assert fit.group_means("dose")["term"].tolist() == ["0.1", "0.2", "1048576.125"]
+        np.testing.assert_allclose(fit.predict({"dose": dose}), expected.predict())
