@@ -24,8 +24,7 @@ from regcompare.design import Rows
 from regcompare.errors import ConvergenceWarning, RegcompareError, warn
 from regcompare.results import Inference, Quantity, Result
 from regcompare.results.hypothesis import evaluate
-from regcompare.results.quantity import check_level
-from regcompare.results.result import Transform
+from regcompare.results.quantity import Transform, check_level
 from regcompare.solve import Likelihood
 
 Kind = Literal["posterior", "laplace", "prior"]

@@ -25,8 +25,7 @@ from regcompare.frequentist.estimate import Estimate, estimate, is_joint
 from regcompare.frequentist.hypotheses import Test
 from regcompare.frequentist.profile import profile_limits
 from regcompare.results import Inference, Quantity, Result
-from regcompare.results.quantity import check_level
-from regcompare.results.result import Transform
+from regcompare.results.quantity import Transform, check_level
 from regcompare.solve import Likelihood
 from regcompare.solve.newton import inverse_root
 
@@ -125,7 +124,7 @@ class Fit(Result):
             return found
         step = 1e-4 * found.std_error
         error = np.abs(transform(found.estimate + step) - transform(found.estimate - step)) / 2e-4
-        low, high = np.sort([transform(found.conf_low), transform(found.conf_high)], axis=0)
+        low, high = found.limits_through(transform)
         return Inference(transform(found.estimate), error, low, high, *found[4:])
 
     def infer_coefficients(self, level: float) -> Inference:

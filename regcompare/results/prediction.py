@@ -175,14 +175,11 @@ def predict_interval(
         if spread is not None:
             limits = observation_limits(self, rows, *spread.moments(predictor), level)
             return np.vstack([means(predictor), limits])
-        eta, sd, low, high, *_ = self.infer(predictor, level)
+        eta = self.infer(predictor, level)
         if observed:
-            return np.vstack([means(predictor), observation_limits(self, rows, eta, sd, level)])
-        limits = np.sort(link.inverse(np.array([low, high])), axis=0)
-        if link.name == "inverse":  # the mean passes through infinity where eta is 0
-            limits[:, low * high <= 0] = np.where(
-                eta > 0, [1 / high, high + np.inf], [low - np.inf, 1 / low]
-            )[:, low * high <= 0]
+            limits = observation_limits(self, rows, eta.estimate, eta.std_error, level)
+        else:
+            limits = eta.limits_through(link.inverse)
         return np.vstack([means(predictor), limits])
 
     columns = ["estimate", "conf_low", "conf_high"]

@@ -3,7 +3,7 @@
 A fit pushes it through the delta method and a posterior through its draws; see `Result.infer`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple, Protocol
@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, warn
+
+Transform = Callable[[np.ndarray], np.ndarray]
 
 
 class Quantity(Protocol):
@@ -58,6 +60,16 @@ class Inference(NamedTuple):
         with np.errstate(over="ignore"):
             estimate, low, high = np.exp([self.estimate, self.conf_low, self.conf_high])
         return self._replace(estimate=estimate, conf_low=low, conf_high=high)
+
+    def limits_through(self, transform: Transform) -> np.ndarray:
+        """Return the (2, q) limits of a `transform` that is monotone on each side of 0."""
+        with np.errstate(divide="ignore"):
+            low, high = np.sort([transform(self.conf_low), transform(self.conf_high)], axis=0)
+            middle = transform(self.estimate)
+        # The inverse link passes through infinity at 0, which puts the estimate outside the two.
+        across = (self.conf_low < 0) & (self.conf_high > 0)
+        above, below = across & (middle > high), across & (middle < low)
+        return np.select([above, below], [[high, high + np.inf], [low - np.inf, low]], [low, high])
 
     def table(self, terms: Sequence[str], level: float) -> pd.DataFrame:
         """Return the tidy table, whose columns are the same everywhere."""

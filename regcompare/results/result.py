@@ -2,7 +2,6 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,12 +12,10 @@ from regcompare.errors import RegcompareError
 from regcompare.families import Family
 from regcompare.labels import label
 from regcompare.results import contrasts, effects, groups, prediction, simulation, variables
-from regcompare.results.quantity import Inference, Linear, Quantity, check_level
+from regcompare.results.quantity import Inference, Linear, Quantity, Transform, check_level
 from regcompare.results.standardize import scales_outcome, standardized
 from regcompare.results.summary import Summary
 from regcompare.solve import Likelihood
-
-Transform = Callable[[np.ndarray], np.ndarray]
 
 
 def check_ratios(likelihood: Likelihood) -> None:

@@ -64,3 +64,11 @@ def test_refusals():
         fit.group_means("h")
     with pytest.raises(rc.RegcompareError, match="'tukey'"):
         fit.pairwise("g", adjust="sidak")
+
+
+def test_a_mean_is_unbounded_where_the_inverse_link_may_be_0():
+    data = {"g": ["a"] * 6 + ["b"], "y": [0.1, 0.2, 3.0, 0.5, 1.0, 0.1, 2.0]}
+    fit = rc.glm("y ~ g", data, "gamma", "inverse").fit()
+    eta, mean = (fit.group_means("g", scale=scale).iloc[1] for scale in ("link", "response"))
+    assert eta["conf_low"] < 0 < eta["estimate"]
+    assert_allclose([mean["conf_low"], mean["conf_high"]], [1 / eta["conf_high"], np.inf])
