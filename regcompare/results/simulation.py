@@ -89,15 +89,16 @@ def replicate(
     draws: int,
     seed: Any = None,
     rows: Rows | None = None,
+    new: bool = False,
 ) -> Iterator[S]:
     """Yield `summarise` of each block of rows and its (draws, rows) replicated outcomes, in order.
 
     Replicate i has the same parameters in every block. `rows`, from `observed_rows`, stands in
-    for the fitted rows.
+    for the fitted rows. If they are `new`, those whose mean the data do not determine are NaN.
     """
     if not isinstance(draws, Integral) or draws < 1:
         raise RegcompareError(f"draws={draws!r} must be a whole number, 1 or more.")
-    seed, family, fitted = settle_seed(seed), result.family, rows is None
+    seed, family = settle_seed(seed), result.family
     rows = observed_rows(result, None, None).rows if rows is None else rows
     beta, log_extra = result.beta, result.log_extra
     if beta.ndim == 2:
@@ -117,10 +118,9 @@ def replicate(
             y /= np.rint(part.weights)
         if family.can_leave_range:
             np.copyto(y, np.nan, where=family.outside(eta))
-        if not fitted:
+        if new:
             y[:, ~result.estimable(predictor.L)] = np.nan
-        own = result.design.sample.rows if fitted else rows
-        return summarise(own.select(slice(part.start, part.start + part.size)), y)
+        return summarise(part, y)
 
     return map_blocks(block, rows, draws + len(result.design.columns))
 
@@ -157,13 +157,19 @@ def simulate(
     """
     self.warn_if_unconverged()
     new = observed_rows(self, newdata, weights)
-    rows = None if newdata is None and weights is None else new.rows
     if isinstance(draws, Integral) and int(draws) * len(new.index) > MAX_CELLS:
         raise RegcompareError(
             f"{draws:,} draws of {len(new.index):,} rows pass the limit of {MAX_CELLS:,} numbers. "
             "Ask for fewer draws or rows, or use predict_interval(kind='observation')."
         )
-    blocks = replicate(self, lambda part, y: (part.start, y), draws=draws, seed=seed, rows=rows)
+    blocks = replicate(
+        self,
+        lambda part, y: (part.start, y),
+        draws=draws,
+        seed=seed,
+        rows=new.rows,
+        new=newdata is not None,
+    )
     out, places = np.full((draws, len(new.index)), np.nan), np.flatnonzero(new.complete)
     for start, y in blocks:
         out[:, places[start : start + y.shape[1]]] = y

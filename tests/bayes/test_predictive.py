@@ -86,3 +86,13 @@ def test_the_true_family_passes(family, monkeypatch):
 def test_refuses(post, options, message):
     with pytest.raises(rc.RegcompareError, match=message):
         post.predictive_check(**options)
+
+
+def test_a_separated_fit_replicates_its_own_rows():
+    data = {"g": list("aaaabbb"), "y": [0, 1, 0, 1, 1, 1, 1]}
+    with pytest.warns(rc.EstimabilityWarning):
+        fit = rc.glm("y ~ g", data, "binomial").fit()
+    y = np.vstack(list(predictive.replicates(fit, draws=20)[2]))
+    assert (y[:, 4:] == 1).all()
+    assert (fit.simulate(draws=20, weights=3, seed=1)[:, 4:] == 1).all()
+    assert np.isnan(fit.simulate({"g": ["b"]}, draws=20)).all()
