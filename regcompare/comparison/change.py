@@ -14,7 +14,7 @@ import pandas as pd
 from regcompare.comparison.change_bootstrap import bootstrap
 from regcompare.comparison.change_sandwich import sandwich
 from regcompare.comparison.change_statistics import Averaged, Coefficients, Plan, Statistic
-from regcompare.comparison.terms import Terms, select, select_effects
+from regcompare.comparison.terms import Terms, differing_links, select, select_effects
 from regcompare.design import Sample
 from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, listing, warn
 from regcompare.frequentist.estimate import estimate
@@ -199,11 +199,8 @@ def check_pair(model: str, base: str, likelihoods: Mapping[str, Likelihood], *, 
             f"{base!r} models {a.outcome.name} and {model!r} models {b.outcome.name}, so the "
             "difference of their estimates has no units. Compare models of one outcome."
         )
-    if link and a.family.link != b.family.link:
-        raise RegcompareError(
-            f"{base!r} has the {a.family.link.name} link and {model!r} has {b.family.link.name}, "
-            "so their coefficients are on different scales. Use change(scale='difference')."
-        )
+    if link and (note := differing_links({base: a, model: b})):
+        raise RegcompareError(note)
 
 
 def _pairs(models: list[str], against: str | None) -> list[tuple[str, str]]:

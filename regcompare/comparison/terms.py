@@ -111,6 +111,18 @@ def differing_meanings(designs: Mapping[str, Design]) -> dict[str, str]:
     return notes
 
 
+def differing_links(likelihoods: Mapping[str, Likelihood]) -> str | None:
+    """Return a note if the models' coefficients are on different scales."""
+    (first, link), *others = ((name, x.family.link.name) for name, x in likelihoods.items())
+    for name, other in others:
+        if other != link:
+            return (
+                f"{first!r} has the {link} link and {name!r} has {other}, so their coefficients "
+                "are on different scales. To compare averaged effects, pass scale='difference'."
+            )
+    return None
+
+
 def adjusted_for(design: Design, keys: Sequence[str]) -> list[str]:
     """Return the model's terms other than the intercept and those with a column among `keys`."""
     return [
