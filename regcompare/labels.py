@@ -1,4 +1,4 @@
-"""Names and numbers as a reader sees them, shared by plots and tables.
+"""Names as a reader sees them, shared by plots and tables.
 
 A Patsy column is factors joined by colons, each some Python code and perhaps a level:
 ``C(species)[T.Gentoo]:np.log(mass)``. Levels are free text and may hold colons and brackets,
@@ -6,14 +6,10 @@ so a level ends at the first bracket after which the rest still reads as factors
 """
 
 import ast
-import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from regcompare.errors import RegcompareError
 
@@ -193,66 +189,3 @@ def _level(factor: _Factor, labels: Labels) -> str | None:
 def _whole(level: str) -> str:
     """Write the code 2.0 as 2: one missing value is enough to turn codes into floats."""
     return level[:-2] if re.fullmatch(r"-?\d+\.0", level) else level
-
-
-def decimals(estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, ratio: bool = False) -> int:
-    """Choose the decimal places for estimates of one quantity and their intervals.
-
-    The last digit resolves a fortieth of the narrowest interval, so the choice follows the
-    precision and not the units. Ratios get the customary two places, and more when an
-    interval spans less than 5%. The result is never negative.
-
-    >>> decimals(-20.892, -35.627, -6.158), decimals(1.762, 1.230, 2.525, ratio=True)
-    (1, 2)
-    """
-    with np.errstate(all="ignore"):
-        ends = np.asarray([low, high], dtype=float)
-        widths = np.diff(np.log(ends) if ratio else ends, axis=0)[0]
-    sizes = np.abs(np.asarray(estimate, dtype=float))
-    if ratio:
-        sizes = np.ones_like(sizes)
-    # A perfect fit has intervals of rounding error alone: fall back on the estimates' size.
-    for spans in (widths[widths > 1e-12 * sizes], sizes[sizes > 0] / 2.5):
-        if (spans := spans[np.isfinite(spans)]).size:
-            places = math.ceil(-math.log10(spans.min() / (5 if ratio else 40)) - 1e-9)
-            return max(places, 2 if ratio else 0)
-    return 2
-
-
-def number(value: float, places: int, *, ratio: bool = False) -> str:
-    """Write a number for print, with a true minus sign; a missing one is empty.
-
-    Very large and very small numbers take an exponent, and a ratio keeps two figures or more.
-
-    >>> number(-1234.56, 1), number(3.14e-9, 11), number(0.0004, 2, ratio=True)
-    ('−1,234.6', '3.14e−9', '0.00040')
-    """
-    if math.isnan(value):
-        return ""
-    if math.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    power = math.floor(math.log10(abs(value))) if value else 0
-    if ratio:
-        places = max(places, 1 - power) if power < 2 or places > 2 else 0
-    if power >= 9 or (places > 6 and power < -3):
-        digits = 2 if power >= 9 else min(max(places + power, 0), 6)
-        mantissa, exponent = f"{value:.{digits}e}".split("e")
-        text = f"{mantissa}e{int(exponent)}"
-    else:
-        text = f"{value:z,.{places}f}" if value or places <= 6 else "0"
-    return text.replace("-", "−")
-
-
-def interval(low: float, high: float, places: int, *, ratio: bool = False) -> str:
-    """Write an interval in brackets; only ratios take a dash, as they have no minus signs.
-
-    >>> interval(-35.627, -6.158, 1), interval(1.230, 2.525, 2, ratio=True)
-    ('(−35.6, −6.2)', '(1.23–2.52)')
-    """
-    limits = [number(limit, places, ratio=ratio) for limit in (low, high)]
-    if not all(limits):
-        return ""
-    separator, clash = ("–", "e") if ratio else (", ", ",")
-    if clash in "".join(limits):
-        separator = " to "
-    return f"({separator.join(limits)})"

@@ -1,4 +1,4 @@
-"""The note under a comparison's forest plot, made from what was really fitted."""
+"""The note under a comparison's forest plot or table, made from what was really fitted."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from regcompare.comparison.terms import Terms, adjusted_for, select
 from regcompare.labels import Labels, label, model_label
 from regcompare.results.standardize import scales_outcome
 from regcompare.solve import Likelihood
+from regcompare.wording import first_sentence, in_words
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -64,11 +65,8 @@ def caption(
 
 
 def _caution(note: str, cmp: Comparison, labels: Labels | None) -> str:
-    """Keep a note's first sentence, the fact. What to do about it is not for a figure's reader."""
-    masked = note
-    for model in cmp.models:
-        masked = masked.replace(model, "_" * len(model))  # a name such as "1. Crude" ends nothing
-    fact = note[: masked.find(". ") + 1 or None].replace(" (NaN)", "")
+    """Cut a note down to its fact, in the reader's words."""
+    fact = first_sentence(note, cmp.models).replace(" (NaN)", "")
     for name in {name for design in cmp.designs.values() for name in design.names}:
         fact = fact.replace(repr(name), label(name, labels))
     return fact
@@ -79,6 +77,11 @@ def regression_name(likelihood: Likelihood) -> str:
     family, link = likelihood.family.name, likelihood.family.link.name
     other = f"{family.replace('_', ' ').capitalize()} ({link} link)"
     return f"{_REGRESSIONS.get((family, link), other)} regression"
+
+
+def outcomes(cmp: Comparison, labels: Labels | None) -> list[str]:
+    """Name the models' outcomes, each once."""
+    return list(dict.fromkeys(label(d.outcome[0].name, labels) for d in cmp.designs.values()))
 
 
 def fitted(cmp: Comparison, labels: Labels | None) -> str:
@@ -137,4 +140,4 @@ def listed(names: list[str]) -> str:
     """Join names as in a sentence, counting those past the first few."""
     if len(names) > _MOST_LISTED:
         names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} more terms"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return in_words(names)

@@ -42,9 +42,10 @@ def estimates(
     level: float,
     inner: float | None,
     exponentiate: bool | None,
-    chosen: dict[str, Any],
+    **options: Any,
 ) -> pd.DataFrame:
     """Return the tidy table, with its inner intervals and the name of what it holds."""
+    chosen = {name: value for name, value in options.items() if value is not None}
     scale, likelihoods = chosen.get("scale"), cmp.likelihoods.values()
     if exponentiate is None:
         links = {each.family.link.name for each in likelihoods}

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from regcompare.comparison.caption import caption
+from regcompare.comparison.caption import caption, outcomes
 from regcompare.comparison.display import described, estimates, only
 from regcompare.comparison.terms import Terms
 from regcompare.errors import RegcompareError
 from regcompare.files import PathLike
-from regcompare.labels import Labels, label
+from regcompare.labels import Labels
 from regcompare.plots import canvas
 from regcompare.plots.forest import draw, forest
 from regcompare.results import Result
@@ -100,14 +100,13 @@ def plot(
             "results, and neither standardize= nor scale=."
         )
 
-    outcomes = [_outcomes(side, labels) for side in sides]
+    names = [", ".join(outcomes(side, labels)) for side in sides]
     tables: list[pd.DataFrame] = []
-    for side, outcome in zip(sides, outcomes, strict=True):
+    for side, outcome in zip(sides, names, strict=True):
         for i, each in enumerate(scale if isinstance(scale, list | tuple) and scale else [scale]):
             chosen = {"standardize": standardize, "scale": each, "step": step}
-            chosen = {name: value for name, value in chosen.items() if value is not None}
-            table = estimates(side, terms, level, inner, exponentiate, chosen)
-            heading = outcome if len(set(outcomes)) > 1 and i == 0 else len(tables)
+            table = estimates(side, terms, level, inner, exponentiate, **chosen)
+            heading = outcome if len(set(names)) > 1 and i == 0 else len(tables)
             tables.append(described(side, terms, table, density).assign(panel=heading))
     table = pd.concat(tables, ignore_index=True)
     table["model"] = pd.Categorical(table["model"], self.models)
@@ -122,8 +121,3 @@ def _plot_result(source: Result, terms: Terms = None, **options: Any) -> Any:
     from regcompare.comparison.build import compare
 
     return plot(compare({"Model": source}), terms, **options)
-
-
-def _outcomes(cmp: Comparison, labels: Labels | None) -> str:
-    names = (label(design.outcome[0].name, labels) for design in cmp.designs.values())
-    return ", ".join(dict.fromkeys(names))

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from regcompare.comparison.caption import caption, listed, regression_name
+from regcompare.comparison.caption import caption, listed, outcomes, regression_name
 from regcompare.comparison.display import count, described, estimates, has_events, only
 from regcompare.comparison.terms import Terms
 from regcompare.errors import RegcompareError, check_choice
-from regcompare.labels import Labels, decimals, label, number
+from regcompare.labels import Labels
 from regcompare.tables import Table
 from regcompare.tables.grid import clean
 from regcompare.tables.layout import Layout, Style
+from regcompare.wording import check_digits, decimals, number
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -114,8 +114,7 @@ def table(
     check_choice("stack", stack, (None, True, False))
     check_choice("stars", stars, (False, True))
     check_choice("p_values", p_values, (False, True))
-    if digits is not None and not (isinstance(digits, Integral) and 0 <= digits <= 15):
-        raise RegcompareError(f"digits={digits!r} must be a whole number from 0 to 15.")
+    check_digits(digits)
     cmp = only(self, method)
     if (stars or p_values) and not cmp.fits:
         raise RegcompareError("A posterior has no p-values. Leave out stars= and p_values=.")
@@ -123,12 +122,10 @@ def table(
         exponentiate = False
     terms = terms if terms is None or isinstance(terms, str) else list(terms)
 
-    chosen = {"standardize": standardize, "scale": scale}
-    chosen = {name: value for name, value in chosen.items() if value is not None}
-    found = estimates(cmp, terms, level, None, exponentiate, chosen)
-    wanted = found.empty or not (chosen or found["ratio"].any())
+    found = estimates(cmp, terms, level, None, exponentiate, standardize=standardize, scale=scale)
+    wanted = found.empty or not (standardize or scale or found["ratio"].any())
     if terms is None and wanted and any(d.has_intercept for d in cmp.designs.values()):
-        intercepts = estimates(cmp, "Intercept", level, None, exponentiate, {})
+        intercepts = estimates(cmp, "Intercept", level, None, exponentiate)
         found = intercepts if found.empty else pd.concat([found, intercepts])
     rows = described(cmp, terms, found, False)
     if terms is None:
@@ -152,8 +149,7 @@ def table(
 
 def _title(cmp: Comparison, labels: Labels | None) -> str:
     kinds = {regression_name(each) for each in cmp.likelihoods.values()}
-    outcomes = dict.fromkeys(label(d.outcome[0].name, labels) for d in cmp.designs.values())
-    return f"{kinds.pop() if len(kinds) == 1 else 'Regression'} of {listed(list(outcomes))}"
+    return f"{kinds.pop() if len(kinds) == 1 else 'Regression'} of {listed(outcomes(cmp, labels))}"
 
 
 def _statistics(

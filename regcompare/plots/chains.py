@@ -12,7 +12,7 @@ from scipy import special
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.plots import canvas
 from regcompare.plots.densities import curve_of_fit
-from regcompare.plots.sheet import Look, Sheet, colour, percents
+from regcompare.plots.sheet import Look, Sheet, colour
 from regcompare.plots.smoothing import span
 from regcompare.plots.sources import (
     Levels,
@@ -23,6 +23,7 @@ from regcompare.plots.sources import (
     parameters,
     single,
 )
+from regcompare.wording import percents
 
 _RANK_BINS, _MOST_STEPS, _COLOURED = 10, 500, 4
 _MOST_CORNER = 8
@@ -161,9 +162,9 @@ def corner(
     sheet.key(post.title, grid[0, 0].plot([], [], color=colour(1))[0])
     if fit is not None:
         _add_fit(sheet, grid, fit, picked, levels)
-    sheet.say(f"Contours hold {percents(levels)} of the draws." * (k > 1))
+    sheet.say(f"Contours hold {percents(*levels)} of the draws." * (k > 1))
     sheet.say(
-        f"Titles give the mean and the {percents(levels[:1])} {interval_name([post])} interval."
+        f"Titles give the mean and the {percents(levels[0])} {interval_name([post])} interval."
     )
     for each in [post] if fit is None else [post, fit]:
         sheet.caution({"": each})
@@ -221,7 +222,9 @@ def _add_fit(sheet: Sheet, grid: np.ndarray, fit: Any, picked: list[str], levels
                 grid[i, j].plot(*ring, label="_ellipse", **dashed)
                 reach[j] += list(ring[0])
                 reach[i] += list(ring[1])
-            sheet.say(f"Dashed ellipses are the fit's {percents(levels)} joint confidence regions.")
+            sheet.say(
+                f"Dashed ellipses are the fit's {percents(*levels)} joint confidence regions."
+            )
     # A strong prior can put the posterior far from the fit, which must stay in view.
     for i, values in enumerate(map(np.array, reach)):
         low, high = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice
-from regcompare.labels import decimals, interval, number
 from regcompare.plots import canvas
 from regcompare.plots.sheet import GUIDE, Look, Sheet, check_look
+from regcompare.wording import decimals, number, percents, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,6 @@ _QUANTITIES = {
     "ratio": "the log of the averaged ratio for {}",
     "odds_ratio": "the log of the marginal odds ratio for {}",
 }
-_METHODS = {"frequentist": "Frequentist", "bayesian": "Bayesian"}
 
 
 def change(
@@ -75,7 +74,7 @@ def change(
             )
             _write(sheet, ax, y, own, _places(rows))
             if len(methods) > 1:
-                sheet.key(_METHODS[method], marks)
+                sheet.key(method.capitalize(), marks)
         sheet.categories(ax.yaxis, [sheet.model(model) for model, _ in steps])
         quantity = _QUANTITIES[table.attrs.get("scale")].format(sheet.name(name))
         sheet.describe(ax, x=f"Change in {quantity}")
@@ -133,7 +132,7 @@ def waterfall(
         ends = [sheet.model(table.attrs[end]) for end in ("against", "model")]
         names = [x if x.startswith("(") else sheet.name(x) for x in rows["covariate"]]
         sheet.categories(ax.yaxis, [ends[0], *names, ends[1]])
-        title = _METHODS[kind] if table["method"].nunique() > 1 else ""
+        title = kind.capitalize() if table["method"].nunique() > 1 else ""
         sheet.describe(ax, x=f"Coefficient of {sheet.name(name)}", title=title)
     sheet.say("Each bar is a term's share of the change, whatever the order of the terms.")
     sheet.say(_intervals(table))
@@ -201,7 +200,7 @@ def _write(sheet: Sheet, ax: Axes, y: np.ndarray, rows: pd.DataFrame, places: in
     for at, (value, low, high) in zip(
         y, rows[["estimate", "conf_low", "conf_high"]].to_numpy(), strict=True
     ):
-        text = f"{number(value, places)} {interval(low, high, places)}".strip()
+        text = with_interval(value, low, high, places)
         _beside(sheet, ax, at, text or "not estimable")
 
 
@@ -211,5 +210,5 @@ def _beside(sheet: Sheet, ax: Axes, y: float, text: str, **style: Any) -> None:
 
 
 def _intervals(table: pd.DataFrame) -> str:
-    level = f"{100 * table.attrs['level']:g}% " if "level" in table.attrs else ""
+    level = f"{percents(table.attrs['level'])} " if "level" in table.attrs else ""
     return f"Lines are {level}intervals from the {' and the '.join(table['inference'].unique())}."

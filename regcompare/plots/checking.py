@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 
 from regcompare.errors import RegcompareError, check_choice
-from regcompare.labels import number
 from regcompare.plots import residual_marks as marks
 from regcompare.plots.replications import overlay
 from regcompare.plots.residual_marks import Residuals
@@ -21,6 +20,7 @@ from regcompare.plots.sources import (
     single,
     table_of,
 )
+from regcompare.wording import number
 
 _MOST_SORTED, _MOST_NAMED, _MOST_TERMS = 60, 20, 10
 

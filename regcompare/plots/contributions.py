@@ -10,11 +10,11 @@ from regcompare.design import Rows
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError
 from regcompare.frequentist.influence import fitted_block, mean_part
-from regcompare.labels import number
 from regcompare.plots import canvas
 from regcompare.plots.residual_marks import cloud, largest, name_points
-from regcompare.plots.sheet import Look, Sheet, colour, percents, stroke
+from regcompare.plots.sheet import Look, Sheet, colour, stroke
 from regcompare.plots.sources import check_count, kind_of, outcome_of, parameters, single, table_of
+from regcompare.wording import number, percents
 
 
 def _only_fit(source: Any, look: Look) -> Any:
@@ -87,7 +87,7 @@ def added_variable(
             name_points(sheet, ax, x, y, which, rows)
             title = sheet.estimate(slope, low, high)
         sheet.describe(ax, f"{sheet.name(design.names[j])} | others", f"{outcome} | others", title)
-    sheet.say(f"Titles give the slope and its {percents([level])} confidence interval.")
+    sheet.say(f"Titles give the slope and its {percents(level)} confidence interval.")
     if not fit.likelihood.is_linear or {"weights", "freq_weights", "sampling_weights"} & {
         *design.sample.options
     }:

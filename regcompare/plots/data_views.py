@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError
-from regcompare.labels import number
 from regcompare.plots import canvas
 from regcompare.plots.line_settings import say_averaged
-from regcompare.plots.sheet import Look, Sheet, colour, dots, percents, stroke
+from regcompare.plots.sheet import Look, Sheet, colour, dots, stroke
 from regcompare.plots.smoothing import bin_edges
 from regcompare.plots.sources import (
     MOST_POINTS,
@@ -25,6 +24,7 @@ from regcompare.plots.sources import (
 from regcompare.results import Result
 from regcompare.results.quantity import check_level
 from regcompare.results.variables import levels_of, two_values
+from regcompare.wording import number, percents
 
 _MOST_PAIRS, _MOST_CORRELATIONS, _MOST_ROWS, _MOST_LEVELS = 7, 30, 100, 40
 
@@ -269,7 +269,7 @@ def groups(
         terms = [_term(level, means.index) for level in split.levels]
         ax.plot(at + 0.33, means["estimate"][terms], **style)
         ax.vlines(at + 0.33, means["conf_low"][terms], means["conf_high"][terms], colour(1))
-        kind = f"{percents([level])} {interval_name([source])}"
+        kind = f"{percents(level)} {interval_name([source])}"
         sheet.say(f"Diamonds are the model's group means, with {kind} intervals.")
         say_averaged(sheet, "", source, [by])
         sheet.caution({"": source})

@@ -16,7 +16,7 @@ from regcompare.bayes.priors import Flat, Prior
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
 from regcompare.plots.line_settings import say_averaged
-from regcompare.plots.sheet import GUIDE, Look, Sheet, colour, percents, stroke
+from regcompare.plots.sheet import GUIDE, Look, Sheet, colour, stroke
 from regcompare.plots.smoothing import bandwidth, density, span
 from regcompare.plots.sources import (
     Levels,
@@ -32,6 +32,7 @@ from regcompare.plots.sources import (
 from regcompare.results import Linear
 from regcompare.results.groups import marginal_means
 from regcompare.results.hypothesis import evaluate, linear_hypotheses
+from regcompare.wording import percents
 
 _MOST_ROWS = 40
 
@@ -189,9 +190,9 @@ def areas(
         ]
     if left_out := [sheet.model(name) for name in results if by_model and name not in panels]:
         sheet.say(f"Not in {', '.join(left_out)}.")
-    sheet.say(f"Shading marks {percents(levels)} {interval_name(results.values())} intervals.")
+    sheet.say(f"Shading marks {percents(*levels)} {interval_name(results.values())} intervals.")
     centre = "estimate" if interval_name(results.values()) == "confidence" else "mean"
-    sheet.say(f"Figures are the {centre} and the {percents(levels[:1])} interval.")
+    sheet.say(f"Figures are the {centre} and the {percents(levels[0])} interval.")
     sheet.caution(results)
     return sheet.finish()
 

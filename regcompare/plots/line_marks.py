@@ -12,7 +12,7 @@ import pandas as pd
 
 from regcompare.errors import RegcompareWarning, check_choice
 from regcompare.plots.line_settings import constants
-from regcompare.plots.sheet import Sheet, dots, percents, short
+from regcompare.plots.sheet import Sheet, dots
 from regcompare.plots.sources import (
     Levels,
     Table,
@@ -27,6 +27,7 @@ from regcompare.plots.sources import (
 )
 from regcompare.results import Result
 from regcompare.results.simulation import settle_seed
+from regcompare.wording import percents, short
 
 _MOST_DRAWS = 500
 
@@ -135,7 +136,7 @@ class Marks:
         words = {"mean": f"{name} intervals for the mean", "observation": "prediction intervals"}
         if self.levels:
             ribbons = " and, paler, ".join(words[kind] for kind in self.kinds[::-1])
-            sheet.say(f"Ribbons are {percents(self.levels)} {ribbons}.")
+            sheet.say(f"Ribbons are {percents(*self.levels)} {ribbons}.")
         if self.draws and not self.alone and "mean" in self.kinds:
             fitted = " (for a fit, from the normal approximation)" * ("confidence" in name)
             sheet.say(f"Thin lines are {self.draws} draws{fitted}.")

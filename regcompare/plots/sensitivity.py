@@ -11,8 +11,9 @@ from regcompare.errors import RegcompareError, check_choice
 from regcompare.frequentist import Fit
 from regcompare.frequentist import sensitivity as analysis
 from regcompare.plots import canvas
-from regcompare.plots.sheet import Look, Sheet, check_look, short
+from regcompare.plots.sheet import Look, Sheet, check_look
 from regcompare.results.quantity import check_level
+from regcompare.wording import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

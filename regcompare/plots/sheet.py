@@ -14,8 +14,9 @@ import numpy as np
 
 from regcompare.errors import RegcompareError
 from regcompare.files import PathLike
-from regcompare.labels import Labels, decimals, interval, label, model_label, number
+from regcompare.labels import Labels, label, model_label
 from regcompare.plots import canvas
+from regcompare.wording import decimals, first_sentence, short, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -258,7 +259,7 @@ class Sheet:
         """Note what a reader of these results must be told, without the advice."""
         for name, result in results.items():
             for note in result.notes():
-                sentence = note.split(". ")[0].removesuffix(".") + "."
+                sentence = first_sentence(note)
                 shared = all(note in other.notes() for other in results.values())
                 self.say(sentence if shared else f"{self.model(name)}: {sentence}")
 
@@ -280,8 +281,7 @@ class Sheet:
 
     def estimate(self, value: float, low: float, high: float) -> str:
         """Write an estimate and its interval, on two lines if a panel is too narrow for one."""
-        places = decimals(value, low, high)
-        text = f"{number(value, places)} {interval(low, high, places)}"
+        text = with_interval(value, low, high, decimals(value, low, high))
         return text if self.font.width(text) < 0.9 * self.room[0] else text.replace(" ", "\n", 1)
 
     def _save(self, path: PathLike) -> None:
@@ -385,24 +385,3 @@ class Sheet:
                 "offset points",
                 **self.text(color=canvas.MUTED, va="top"),
             )
-
-
-def short(value: Any) -> str:
-    """Write a number to three figures, or a whole one in full.
-
-    >>> [short(x) for x in (2007.0, -0.04321, 1234.56, 25000, 3e-17)]
-    ['2007', '−0.0432', '1235', '25,000', '3e−17']
-    """
-    size = abs(value)
-    text = f"{value:,.0f}" if size >= 1e4 else f"{value:.0f}" if size >= 100 else f"{value:z.3g}"
-    return (f"{value:.3g}" if size >= 1e12 else text).replace("-", "−")
-
-
-def percents(levels: Sequence[float]) -> str:
-    """Write levels for a note.
-
-    >>> percents([0.9, 0.5, 0.1])
-    '10%, 50% and 90%'
-    """
-    *first, last = [f"{100 * level:g}%" for level in sorted(levels)]
-    return f"{', '.join(first)} and {last}" if first else last

@@ -10,6 +10,7 @@ import pandas as pd
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
 from regcompare.plots.sheet import GUIDE, Look, Sheet, check_look
+from regcompare.wording import percents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +67,7 @@ def specification(
     sampled = "" if curve.seed is None else f", drawn at random from {2**k:,},"
     sheet.say(
         f"{len(table):,} specifications{sampled} on the same {curve.nobs:,} rows, with "
-        f"{100 * level:g}% confidence intervals."
+        f"{percents(level)} confidence intervals."
     )
     if len(table) > _BINS:
         sheet.say("The darker the grid, the more of the specifications there have the covariate.")

@@ -12,8 +12,9 @@ from typing import Any
 
 import pandas as pd
 
-from regcompare.labels import Labels, decimals, interval, label, level_label, model_label, number
+from regcompare.labels import Labels, label, level_label, model_label
 from regcompare.tables.grid import Cell, Grid, Row, cell, clean
+from regcompare.wording import decimals, interval, number, p_value, percents
 
 STARS = (0.05, 0.01, 0.001)
 _SHORT = {
@@ -39,17 +40,6 @@ class Style:
     stars: bool = False
     p_values: bool = False
     labels: Labels | None = None
-
-
-def p_value(p: float) -> str:
-    """Write a p-value as journals ask, never rounded onto 0.05, 0 or 1.
-
-    >>> [p_value(p) for p in (0.0004, 0.0496, 0.234, 0.999)]
-    ['<0.001', '0.0496', '0.23', '>0.99']
-    """
-    if p < 0.001 or p > 0.99:
-        return "<0.001" if p < 0.001 else ">0.99"
-    return number(p, 4 if 0.0495 <= p < 0.05 else 3 if p < 0.1 else 2)
 
 
 class Layout:
@@ -104,7 +94,7 @@ class Layout:
             # One choice of places serves a term's models, but must not round an error to 0.
             error = number(r["std_error"], places, ratio=r["std_error"] < 0.5 * 10.0**-places)
             spread = f"({error or 'no SE'})"
-        test = p_value(p) if style.p_values and not math.isnan(p) else ""
+        test = p_value(p) if style.p_values else ""
         test = test and (f"p {test[0]} {test[1:]}" if test[0] in "<>" else f"p = {test}")
         return cell(number(value, places, ratio=ratio) + marks, spread, test)
 
@@ -118,7 +108,7 @@ class Layout:
         short = " or ".join(_SHORT[self.style.uncertainty][method] for method in methods)
         if self.style.uncertainty == "se":
             return f"{self.quantity} ({short}{' of its log' * self.ratio})"
-        return f"{self.quantity} ({100 * self.records[0]['level']:g}% {short})"
+        return f"{self.quantity} ({percents(self.records[0]['level'])} {short})"
 
     def legend(self) -> str:
         """Explain the abbreviations and marks that the cells use."""

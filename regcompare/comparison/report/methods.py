@@ -15,6 +15,7 @@ from regcompare.design.plan import ZERO_WEIGHT
 from regcompare.frequentist import Fit
 from regcompare.labels import Labels, label, model_label
 from regcompare.results import Result
+from regcompare.wording import percents
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -51,8 +52,9 @@ def methods(
             if clause
         )
 
-    results, percent = dict(cmp.results()), f"{100 * level:g}%"
+    results, percent = dict(cmp.results()), percents(level)
     formulas = [f"“{model_label(m, labels)}” ({r.formula})" for m, r in results.items()]
+    unconverged = [model for model, each in cmp.posteriors.items() if not each.converged]
     sentences = [
         say({model: _model(result, labels) for model, result in results.items()}),
         f"The measure of association was the {measure}.",
@@ -65,13 +67,7 @@ def methods(
         say({model: _fit(fit, percent) for model, fit in cmp.fits.items()}),
         say({model: _priors(each, labels) for model, each in cmp.posteriors.items()}),
         say({model: _draws(each, percent) for model, each in cmp.posteriors.items()}),
-        say(
-            {
-                m: "the sampler did not converge"
-                for m, p in cmp.posteriors.items()
-                if not p.converged
-            }
-        ),
+        say(dict.fromkeys(unconverged, "the sampler did not converge")),
     ]
     if diagnostics:
         worst = pd.concat(diagnostics.values())
@@ -94,13 +90,12 @@ def _model(result: Result, labels: Labels | None) -> str:
 def _verdicts(cmp: Comparison, labels: Labels | None) -> dict[str, str]:
     if cmp.dag is None:
         return {}
-    return {
-        r[
-            "model"
-        ]: f"the causal diagram makes the adjustment {'' if r['valid'] else 'in'}valid for "
-        f"the effect of {label(r['exposure'], labels)}"
-        for r in cmp.adjustment().to_dict("records")
-    }
+    verdicts = {}
+    for r in cmp.adjustment().to_dict("records"):
+        valid, exposure = "valid" if r["valid"] else "invalid", label(r["exposure"], labels)
+        clause = f"the causal diagram makes the adjustment {valid} for the effect of {exposure}"
+        verdicts[r["model"]] = clause
+    return verdicts
 
 
 def _rows(result: Result) -> str:

@@ -11,10 +11,10 @@ from regcompare.comparison.caption import listed
 from regcompare.comparison.change import change as measure_change
 from regcompare.comparison.terms import Terms, select
 from regcompare.design.plan import ZERO_WEIGHT
-from regcompare.labels import Labels, decimals, interval, label, model_label, number
+from regcompare.labels import Labels, label, model_label
 from regcompare.results.summary import shown
 from regcompare.tables.grid import Grid, Row, cell
-from regcompare.tables.layout import p_value
+from regcompare.wording import decimals, number, p_value, percents, with_interval
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -89,10 +89,9 @@ class Parts:
         for term, own in found.groupby("term", sort=False):
             places = decimals(own["estimate"], own["conf_low"], own["conf_high"])
             for r in own.to_dict("records"):
-                limits = interval(r["conf_low"], r["conf_high"], places)
-                moved = f"{number(r['estimate'], places)} {limits}".strip() or "not estimable"
+                moved = with_interval(r["estimate"], r["conf_low"], r["conf_high"], places)
                 heads = label(str(term), self.labels), self.name[r["model"]]
-                values = moved, number(r["percent"], 0), _p(r["p_value"])
+                values = moved or "not estimable", number(r["percent"], 0), p_value(r["p_value"])
                 rows.append([*heads, r["method"].capitalize(), *values])
         ways = listed([f"the {way}" for way in found["inference"].unique()])
         how = f"Intervals for the change from “{self.name[self.cmp.models[0]]}” came from {ways}."
@@ -100,7 +99,7 @@ class Parts:
         notes = [f"Changes are in the coefficients as fitted, on the link scale. {how}"]
         for remark, own in found[found["note"] != ""].groupby("note", sort=False):
             notes.append(f"{', '.join(self.name[m] for m in own['model'].unique())}: {remark}.")
-        header = ["Term", "Model", "Method", f"Change ({100 * level:g}% interval)", "Percent", "p"]
+        header = ["Term", "Model", "Method", f"Change ({percents(level)} interval)", "Percent", "p"]
         return _grid(header, rows, numbers=[3, 4, 5], note=" ".join(notes))
 
     def tests(self) -> Grid | None:
@@ -113,7 +112,7 @@ class Parts:
                 test = f"Wald {test}"
             elif not fit.estimate.has_scale:
                 test = f"Likelihood ratio {test}"
-            values = number(r["statistic"], 2), number(r["df"], 0), _p(r["p_value"])
+            values = number(r["statistic"], 2), number(r["df"], 0), p_value(r["p_value"])
             rows.append([self.name[r["model"]], self.name[r["against"]], test, *values])
         header = ["Model", "Against", "Test", "Statistic", "df", "p"]
         return _grid(header, rows, numbers=[3, 4, 5]) if rows else None
@@ -172,7 +171,3 @@ class Parts:
         if len(set(seeds.values())) == 1:
             return str(seeds.popitem()[1])
         return ", ".join(f"{seed} ({name})" for name, seed in seeds.items())
-
-
-def _p(value: float) -> str:
-    return "" if pd.isna(value) else p_value(value)

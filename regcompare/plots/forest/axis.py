@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, listing
-from regcompare.labels import label, number
+from regcompare.labels import label
 from regcompare.plots.forest.rows import Mark, Panel
+from regcompare.wording import number
 
 Limits = Sequence[float] | Mapping[str, Sequence[float]]
 

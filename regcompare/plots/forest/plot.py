@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import singledispatch
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from regcompare.labels import Labels
 from regcompare.plots import canvas
 from regcompare.plots.forest.axis import Limits, set_limits, share_axes
 from regcompare.plots.forest.rows import METHODS, Arrangement, Panel, complete
+from regcompare.wording import check_digits, percents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -114,8 +115,7 @@ def draw(
     check_choice("orientation", orientation, ["horizontal", "vertical"])
     check_choice("by", by, [None, "model", "term"])
     check_choice("share", share, [None, True, False])
-    if digits is not None and not (isinstance(digits, Integral) and 0 <= digits <= 15):
-        raise RegcompareError(f"digits={digits!r} must be a whole number from 0 to 15.")
+    check_digits(digits)
     if fontsize is not None and not (isinstance(fontsize, Real) and 4 <= fontsize <= 40):
         raise RegcompareError(f"fontsize={fontsize!r} must be a size in points, from 4 to 40.")
     table, vertical = complete(table), orientation == "vertical"
@@ -169,7 +169,7 @@ def _percent(levels: pd.Series) -> str:
     found = levels.dropna().unique()
     if len(found) > 1:
         raise RegcompareError("The table mixes interval levels. Draw one level at a time.")
-    return f"{100 * found[0]:g}% " if len(found) else ""
+    return f"{percents(found[0])} " if len(found) else ""
 
 
 def _styles(methods: list[str], colors: str | Sequence[str] | None) -> dict[str, dict[str, Any]]:

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice, listing
-from regcompare.labels import Labels, decimals, interval, label, level_label, model_label, number
+from regcompare.labels import Labels, label, level_label, model_label
+from regcompare.wording import decimals, interval, number
 
 METHODS = ("frequentist", "bayesian")
 MOST_ROWS = 300
