@@ -7,10 +7,10 @@ from regcompare.plots.contributions import added_variable, variance_partition
 from regcompare.plots.data_views import correlations, distribution, groups, missing, pairs
 from regcompare.plots.densities import areas, prior_posterior
 from regcompare.plots.forest import forest
+from regcompare.plots.look import Look
 from regcompare.plots.regression_lines import lines
 from regcompare.plots.replications import predictive
 from regcompare.plots.sensitivity import sensitivity
-from regcompare.plots.sheet import Look
 from regcompare.plots.specification import specification
 from regcompare.plots.surfaces import link, surface
 

@@ -1,4 +1,4 @@
-"""What every figure shares: its size, its colours, literal text and saving.
+"""What every figure shares: its size, its colours and marks, literal text and saving.
 
 Nothing here changes Matplotlib's global settings, and Matplotlib loads on first use.
 """
@@ -6,9 +6,12 @@ Nothing here changes Matplotlib's global settings, and Matplotlib loads on first
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from regcompare import files
 from regcompare.errors import RegcompareError
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = ("s", "o", "^", "D", "v", "P", "X", "*")
 INK, MUTED, FAINT = "#1A1A1A", "#595959", "#F2F2F2"
+
+DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))
+GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.7, "linestyle": (0, (4, 3))}
 
 # Filled square against open circle: the methods stay apart in a grey print.
 METHOD_STYLES: dict[str, dict[str, Any]] = {
@@ -52,6 +58,27 @@ _SAVING: dict[Any, Any] = {
     "savefig.bbox": "standard",  # cropping would change the width that was asked for
 }
 _MOST_PIXELS = 200e6
+
+
+def colour(i: int) -> str:
+    return PALETTE[i % len(PALETTE)]
+
+
+def stroke(i: int) -> dict[str, Any]:
+    """Return the i-th line style, which differs from its neighbours in grey too."""
+    return {"color": colour(i), "linestyle": DASHES[i % len(DASHES)], "linewidth": 1.6}
+
+
+def dots(count: int, i: int | None = None) -> dict[str, Any]:
+    """Return the style of group i's points, smaller and fainter the more there are in all."""
+    return {
+        "color": MUTED if i is None else colour(i),
+        "marker": "o" if i is None else "os^DvPX*"[i % 8],
+        "s": float(np.clip(190 / math.sqrt(max(count, 1)), 3, 16)),
+        "alpha": float(np.clip(12 / math.sqrt(max(count, 1)), 0.25, 0.7)),
+        "linewidths": 0,
+        "rasterized": count > 1000,
+    }
 
 
 def inches(width: str | float) -> float:

@@ -11,15 +11,17 @@ from scipy import special
 
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour
 from regcompare.plots.densities import curve_of_fit
-from regcompare.plots.sheet import Look, Sheet, colour
+from regcompare.plots.look import Look
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.smoothing import span
 from regcompare.plots.sources import (
     Levels,
+    as_list,
     check_levels,
     interval_name,
     kind_of,
-    listed,
     parameters,
     single,
 )
@@ -124,7 +126,7 @@ def corner(
     **look
         See `Look`. `ax` takes all k × k Axes of a figure, and no others.
     """
-    post, levels = single(source, look, "posteriors"), check_levels(listed(level))
+    post, levels = single(source, look, "posteriors"), check_levels(as_list(level))
     if kind_of(post) == "fit":
         raise RegcompareError("A corner plot needs draws: corner(model.sample(), fit=model.fit()).")
     fit = next(iter(getattr(source, "fits", {}).values()), None) if fit is None else fit

@@ -8,18 +8,13 @@ import numpy as np
 
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.plots import residual_marks as marks
+from regcompare.plots.canvas import GUIDE, colour
+from regcompare.plots.columns import table_of
+from regcompare.plots.look import Look
 from regcompare.plots.replications import overlay
 from regcompare.plots.residual_marks import Residuals
-from regcompare.plots.sheet import GUIDE, Look, Sheet, colour
-from regcompare.plots.sources import (
-    check_count,
-    kind_of,
-    listed,
-    named,
-    outcome_of,
-    single,
-    table_of,
-)
+from regcompare.plots.sheet import Sheet
+from regcompare.plots.sources import as_list, check_count, kind_of, named, outcome_of, single
 from regcompare.wording import number
 
 _MOST_SORTED, _MOST_NAMED, _MOST_TERMS = 60, 20, 10
@@ -57,7 +52,7 @@ def residuals(
     results = named(source, look)
     check_choice("kind", kind, (None, "response", "quantile"))
     extremes = check_count("extremes", extremes, 0, _MOST_NAMED)
-    views = listed(against) if isinstance(against, list | tuple) else [against]
+    views = as_list(against) if isinstance(against, list | tuple) else [against]
     cells = []
     for name, result in results.items():
         found = Residuals.of(result, kind, names)

@@ -11,9 +11,12 @@ from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError
 from regcompare.frequentist.influence import fitted_block, mean_part
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour, stroke
+from regcompare.plots.columns import table_of
+from regcompare.plots.look import Look
 from regcompare.plots.residual_marks import cloud, largest, name_points
-from regcompare.plots.sheet import Look, Sheet, colour, stroke
-from regcompare.plots.sources import check_count, kind_of, outcome_of, parameters, single, table_of
+from regcompare.plots.sheet import Sheet
+from regcompare.plots.sources import check_count, kind_of, outcome_of, parameters, single
 from regcompare.wording import number, percents
 
 

@@ -9,18 +9,13 @@ import pandas as pd
 
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour, dots, stroke
+from regcompare.plots.columns import MOST_POINTS, Groups, say_thinned, table_of, thin
 from regcompare.plots.line_settings import say_averaged
-from regcompare.plots.sheet import Look, Sheet, colour, dots, stroke
+from regcompare.plots.look import Look
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.smoothing import bin_edges
-from regcompare.plots.sources import (
-    MOST_POINTS,
-    Groups,
-    interval_name,
-    listed,
-    say_thinned,
-    table_of,
-    thin,
-)
+from regcompare.plots.sources import as_list, interval_name
 from regcompare.results import Result
 from regcompare.results.quantity import check_level
 from regcompare.results.variables import levels_of, two_values
@@ -160,7 +155,7 @@ def pairs(data: Any, columns: Any = None, *, by: Any = None, **look: Unpack[Look
             ax.text(0.5, 0.5, text, **sheet.font.style(ha="center", va="center"))
             continue
         if j < i:
-            scatter(sheet, ax, x[shown], y[shown], split, shown)
+            _scatter(sheet, ax, x[shown], y[shown], split, shown)
             ax.sharex(sheet.axes[j * k + j])
         else:
             _histogram(sheet, ax, x, split, table.weights)
@@ -173,7 +168,7 @@ def pairs(data: Any, columns: Any = None, *, by: Any = None, **look: Unpack[Look
     return sheet.finish()
 
 
-def scatter(
+def _scatter(
     sheet: Sheet, ax: Any, x: np.ndarray, y: np.ndarray, split: Groups, shown: np.ndarray
 ) -> None:
     """Draw the rows `shown`, whose values are `x` and `y`, in their groups' colours."""
@@ -201,7 +196,7 @@ def missing(data: Any, columns: Any = None, **look: Unpack[Look]) -> Any:
     if table.design is not None:
         sample = table.design.sample
         table = table_of(pd.concat([sample.raw.frame(), sample.left_out.frame()]))
-    names = table.usual if columns is None else listed(columns)
+    names = table.usual if columns is None else as_list(columns)
     gaps = {str(each.name): each.isna().to_numpy() for each in map(table.get, names)}
     size, counts = len(table.index), pd.Series({k: v.sum() for k, v in gaps.items()}, dtype=int)
     counts = counts.sort_values(ascending=False, kind="stable")

@@ -15,15 +15,17 @@ from regcompare.bayes.joint import CENTRED
 from regcompare.bayes.priors import Flat, Prior
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
+from regcompare.plots.canvas import GUIDE, colour, stroke
 from regcompare.plots.line_settings import say_averaged
-from regcompare.plots.sheet import GUIDE, Look, Sheet, colour, stroke
+from regcompare.plots.look import Look
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.smoothing import bandwidth, density, span
 from regcompare.plots.sources import (
     Levels,
+    as_list,
     check_levels,
     interval_name,
     kind_of,
-    listed,
     named,
     outcome_of,
     parameters,
@@ -134,11 +136,11 @@ def areas(
     **look
         See `Look`.
     """
-    results, levels = named(source, look, "posteriors"), check_levels(listed(level))
+    results, levels = named(source, look, "posteriors"), check_levels(as_list(level))
     if groups is not None and terms is not None:
         raise RegcompareError("Give terms or groups=, not both.")
     found: dict[tuple[str, str], Curve] = {}
-    for term in [None] if terms is None else map(str, listed(terms)):
+    for term in [None] if terms is None else map(str, as_list(terms)):
         refusals = []
         for model, result in results.items():
             try:
@@ -175,7 +177,7 @@ def areas(
                 at = np.arange(len(rows))  # in pieces, so that it crosses no figures
                 ax.vlines(0 * at, at - 0.3, at + 0.3, **GUIDE)
         else:
-            factors = listed(groups)
+            factors = as_list(groups)
             words = [sheet.level(factors[0], row) for row in rows]
             axis = f"Mean {sheet.name(outcome_of(results[title].design))}"
             side = ", ".join(map(sheet.name, factors))

@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareWarning, check_choice
+from regcompare.plots.canvas import dots
+from regcompare.plots.columns import Columns, say_thinned, thin
 from regcompare.plots.line_settings import constants
-from regcompare.plots.sheet import Sheet, dots
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.sources import (
     Levels,
-    Table,
     at_point,
     check_count,
     check_levels,
     interval_name,
     kind_of,
     outcome_of,
-    say_thinned,
-    thin,
 )
 from regcompare.results import Result
 from regcompare.results.simulation import settle_seed
@@ -156,7 +155,7 @@ class Points:
 
     model: str
     result: Result
-    table: Table
+    table: Columns
     x: str
     inside: np.ndarray
     codes: np.ndarray | None

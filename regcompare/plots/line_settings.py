@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regcompare.errors import RegcompareError, listing
+from regcompare.plots.columns import MOST_GROUPS
 from regcompare.plots.sheet import Sheet
-from regcompare.plots.sources import MOST_GROUPS
 from regcompare.results import Result
 from regcompare.results.variables import (
     levels_of,

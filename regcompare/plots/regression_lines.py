@@ -15,6 +15,8 @@ import pandas as pd
 
 from regcompare.errors import RegcompareError, check_choice, listing
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour, stroke
+from regcompare.plots.columns import MOST_GROUPS, Columns, table_of
 from regcompare.plots.line_marks import Marks, Points
 from regcompare.plots.line_settings import (
     Results,
@@ -28,17 +30,9 @@ from regcompare.plots.line_settings import (
     users,
     wants_log,
 )
-from regcompare.plots.sheet import MOST_PANELS, Look, Sheet, colour, stroke
-from regcompare.plots.sources import (
-    MOST_GROUPS,
-    Levels,
-    Table,
-    kind_of,
-    listed,
-    named,
-    outcome_of,
-    table_of,
-)
+from regcompare.plots.look import Look
+from regcompare.plots.sheet import MOST_PANELS, Sheet
+from regcompare.plots.sources import Levels, as_list, kind_of, named, outcome_of
 
 _POINTS, _MOST_LINES = 80, 24
 
@@ -118,7 +112,7 @@ def lines(
     facets = _Split.of(results, table, None if each else panels, asked, MOST_PANELS)
     if x is None and not (x := [v for v in used if v not in asked and is_number(results, v, 2)]):
         raise RegcompareError("No numeric variable is left to draw along. Use plots.groups.")
-    xs = [check_swept(results, name, asked) for name in listed(x)]
+    xs = [check_swept(results, name, asked) for name in as_list(x)]
     logged = {name: wants_log(results, name, log, look.get("xlim")) for name in xs}
     settings = {name: settings_of(result, asked, others) for name, result in results.items()}
     if (count := sum(map(len, settings.values())) // len(facets.levels)) > _MOST_LINES:
@@ -171,7 +165,7 @@ class _Split(NamedTuple):
     has_rows: bool = False
 
     @classmethod
-    def of(cls, results: Results, table: Table, given: Any, asked: dict, most: int) -> _Split:
+    def of(cls, results: Results, table: Columns, given: Any, asked: dict, most: int) -> _Split:
         """Find the groups, and add them to `asked` if a model reads the variable."""
         if given is None:
             return cls()
@@ -186,7 +180,7 @@ class _Split(NamedTuple):
             asked[given] = table_of({given: raw_column(results, given)}).split(given, most).levels
         return cls(given, given, asked[given], not measured)
 
-    def codes(self, table: Table) -> np.ndarray | None:
+    def codes(self, table: Columns) -> np.ndarray | None:
         return pd.Index(self.levels).get_indexer(table.get(self.given)) if self.has_rows else None
 
     def position(self, row: pd.DataFrame) -> int | None:

@@ -10,10 +10,13 @@ import pandas as pd
 from regcompare.bayes.predictive import replicated_statistics, replicates
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour
+from regcompare.plots.columns import Groups, table_of
+from regcompare.plots.look import Look
 from regcompare.plots.residual_marks import Residuals, calibration
-from regcompare.plots.sheet import MOST_PANELS, Look, Sheet, colour
+from regcompare.plots.sheet import MOST_PANELS, Sheet
 from regcompare.plots.smoothing import bandwidth, bin_edges, density, span
-from regcompare.plots.sources import Groups, check_count, kind_of, named, outcome_of, table_of
+from regcompare.plots.sources import check_count, kind_of, named, outcome_of
 
 _CURVES, _BARS, _STATISTICS = 50, 200, 1000  # replicates by default
 _CELLS = 10**7  # replicates × observations in one picture of one result

@@ -19,9 +19,11 @@ from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError
 from regcompare.frequentist.influence import normal_scores, tails
 from regcompare.plots import canvas
-from regcompare.plots.sheet import GUIDE, Sheet, colour, dots, stroke
+from regcompare.plots.canvas import GUIDE, colour, dots, stroke
+from regcompare.plots.columns import MOST_POINTS, table_of, thin
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.smoothing import bin_edges, lowess
-from regcompare.plots.sources import MOST_POINTS, at_point, kind_of, table_of, thin
+from regcompare.plots.sources import at_point, kind_of
 
 _MOST_COPIES = 200_000
 _EXTREMES = 50

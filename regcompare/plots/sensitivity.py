@@ -11,7 +11,8 @@ from regcompare.errors import RegcompareError, check_choice
 from regcompare.frequentist import Fit
 from regcompare.frequentist import sensitivity as analysis
 from regcompare.plots import canvas
-from regcompare.plots.sheet import Look, Sheet, check_look
+from regcompare.plots.look import Look, check_look
+from regcompare.plots.sheet import Sheet
 from regcompare.results.quantity import check_level
 from regcompare.wording import short
 

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regcompare.errors import RegcompareError
 from regcompare.files import PathLike
-from regcompare.labels import Labels, label, model_label
+from regcompare.labels import label, model_label
 from regcompare.plots import canvas
+from regcompare.plots.look import Look, check_look
 from regcompare.wording import decimals, first_sentence, short, with_interval
 
 if TYPE_CHECKING:
@@ -25,77 +26,7 @@ if TYPE_CHECKING:
     from regcompare.results import Result
 
 MOST_PANELS = 36
-DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))
-GUIDE: dict[str, Any] = {"color": canvas.MUTED, "linewidth": 0.7, "linestyle": (0, (4, 3))}
 _MARGIN = 5.0  # points
-
-
-class Look(TypedDict, total=False):
-    """The options that every picture takes.
-
-    Attributes
-    ----------
-    ax : Axes, or one for each panel
-        Where to draw. Left out, a new figure.
-    path : str or Path
-        Save as PDF, SVG, PNG or TIFF.
-    labels : mapping
-        Your own words for variables, terms, levels and models, as in the forest plot.
-    title, note : str
-        Text above and below. The note replaces the picture's own; ``note=""`` removes it.
-    xlim, ylim : (low, high)
-        The ends of the axes.
-    width : str or float
-        "single", "onehalf", "double", a length such as "120mm", or inches.
-    dpi : float
-        The resolution of a PNG or TIFF, and of dense points in a PDF. The default is 300.
-    """
-
-    ax: Any
-    path: PathLike | None
-    labels: Labels | None
-    title: str | None
-    note: str | None
-    xlim: tuple[float, float] | None
-    ylim: tuple[float, float] | None
-    width: str | float | None
-    dpi: float
-
-
-def check_look(look: Look) -> None:
-    """Refuse bad options before any work is done."""
-    for name in look.keys() - Look.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
-    canvas.check_path(look.get("path"), dpi=look.get("dpi", 300))
-    label("", look.get("labels"))
-    for name in ("xlim", "ylim"):
-        if (given := look.get(name)) is None:
-            continue
-        ends = np.asarray(given)
-        numbers = ends.shape == (2,) and ends.dtype.kind in "fiu" and np.isfinite(ends).all()
-        if not numbers or ends[0] == ends[1]:
-            raise RegcompareError(f"{name}={given!r} must be two different numbers: (low, high).")
-
-
-def colour(i: int) -> str:
-    return canvas.PALETTE[i % len(canvas.PALETTE)]
-
-
-def stroke(i: int) -> dict[str, Any]:
-    """Return the i-th line style, which differs from its neighbours in grey too."""
-    return {"color": colour(i), "linestyle": DASHES[i % len(DASHES)], "linewidth": 1.6}
-
-
-def dots(count: int, i: int | None = None) -> dict[str, Any]:
-    """Return the style of group i's points, smaller and fainter the more there are in all."""
-    return {
-        "color": canvas.MUTED if i is None else colour(i),
-        "marker": "o" if i is None else "os^DvPX*"[i % 8],
-        "s": float(np.clip(190 / math.sqrt(max(count, 1)), 3, 16)),
-        "alpha": float(np.clip(12 / math.sqrt(max(count, 1)), 0.25, 0.7)),
-        "linewidths": 0,
-        "rasterized": count > 1000,
-    }
 
 
 class Sheet:
@@ -265,11 +196,13 @@ class Sheet:
 
     def finish(self) -> Any:
         """Add the words, save, and return the Axes, or the Figure if there are several panels."""
+        from regcompare.plots.ticks import plain_ticks
+
         for ax in self.axes:
             ax.set(
                 **{k: v for k, v in self.look.items() if k in ("xlim", "ylim") and v is not None}
             )
-            self._plain_ticks(ax)
+            plain_ticks(ax, self.font, self.room[0])
         for draw in self.last:
             draw()
         title, note = self.look.get("title"), self.look.get("note")
@@ -292,39 +225,6 @@ class Sheet:
         canvas.save(self.figure, path, dpi=self.look.get("dpi", 300))
         if self.own:
             self.figure.set_layout_engine(engine)
-
-    def _plain_ticks(self, ax: Any) -> None:
-        """Write numbers out, and only as many as fit."""
-        from matplotlib import ticker
-
-        for axis in (ax.xaxis, ax.yaxis):
-            low, high = sorted(ax.get_xlim() if axis is ax.xaxis else ax.get_ylim())
-            locator = axis.get_major_locator()
-            if axis.get_scale() == "log":
-                decades, longest = (
-                    math.log10(high / low),
-                    self.font.width(max(short(low), short(high), key=len)),
-                )
-                fitting = max(int(0.75 * self.room[0] / (longest + self.font.size)), 2)
-                powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
-                fine, coarse = (
-                    x[(x >= low) & (x <= high)]
-                    for x in (np.outer(powers, [1, 2, 5]).ravel(), powers)
-                )
-                ticks = fine if len(fine) <= fitting or len(coarse) < 2 else coarse
-                spaced = ticker.FixedLocator(list(ticks[:: math.ceil(len(ticks) / fitting) or 1]))
-                axis.set_major_locator(
-                    spaced if decades > 0.9 else ticker.MaxNLocator(min(fitting, 4))
-                )
-                axis.set_major_formatter(lambda value, _: short(value))
-                axis.set_minor_locator(ticker.NullLocator())
-            elif isinstance(formatter := axis.get_major_formatter(), ticker.ScalarFormatter):
-                formatter.set_useOffset(False)
-                axis.get_offset_text().set_fontsize(self.font.size - 1)
-                if axis is ax.xaxis and isinstance(locator, ticker.AutoLocator):
-                    longest = max(map(self.font.width, formatter.format_ticks(list(locator()))))
-                    fitting = int(0.7 * self.room[0] / (longest + self.font.size))
-                    locator.set_params(nbins=int(np.clip(fitting, 2, 7)))
 
     def _legend(self, parent: Any, across: float, **options: Any) -> Any:
         font = self.font

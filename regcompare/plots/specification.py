@@ -9,7 +9,9 @@ import pandas as pd
 
 from regcompare.errors import RegcompareError
 from regcompare.plots import canvas
-from regcompare.plots.sheet import GUIDE, Look, Sheet, check_look
+from regcompare.plots.canvas import GUIDE
+from regcompare.plots.look import Look, check_look
+from regcompare.plots.sheet import Sheet
 from regcompare.wording import percents
 
 if TYPE_CHECKING:

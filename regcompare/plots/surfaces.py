@@ -10,6 +10,8 @@ import numpy as np
 from regcompare.errors import RegcompareError, check_choice
 from regcompare.families import make_family
 from regcompare.plots import canvas
+from regcompare.plots.canvas import colour, dots, stroke
+from regcompare.plots.columns import say_thinned, table_of, thin
 from regcompare.plots.line_settings import (
     check_swept,
     held_values,
@@ -17,9 +19,10 @@ from regcompare.plots.line_settings import (
     settings_of,
     wants_log,
 )
-from regcompare.plots.sheet import Look, Sheet, check_look, colour, dots, stroke
+from regcompare.plots.look import Look, check_look
+from regcompare.plots.sheet import Sheet
 from regcompare.plots.smoothing import bin_edges, span
-from regcompare.plots.sources import kind_of, outcome_of, say_thinned, single, table_of, thin
+from regcompare.plots.sources import kind_of, outcome_of, single
 
 _SIDE = 41
 _FAMILY_OF = {"logit": "binomial", "probit": "binomial", "cloglog": "binomial"}
