@@ -35,12 +35,12 @@ _ROUNDING = 0.25  # the error allowed to single precision, in units of 1 / sqrt(
 def _plan(likelihood: Likelihood, draws: int) -> tuple[int, int]:
     """Choose many walkers, for speed, but with enough steps each for R-hat.
 
-    A linear model's draws are nearly independent, so its chains can be short. On much data the
-    cost is per draw, so fewer walkers lose nothing and waste less on warm-up. However few draws
-    are wanted, the run is large enough that chance alone seldom lifts R-hat over its limit.
+    On much data the cost is per draw, so fewer walkers lose nothing and waste less on warm-up.
+    However few draws are wanted, the run is large enough that chance alone seldom lifts R-hat
+    over its limit.
     """
-    if likelihood.is_linear:
-        steps, least = 50, 4000
+    if likelihood.is_linear:  # its draws are nearly independent; on shorter chains ESS reads high
+        steps, least = 80, 4000
     elif likelihood.design.sample.size * likelihood.basis.rank > _MUCH_DATA:
         steps, least = 200, 1200
     else:

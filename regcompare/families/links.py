@@ -42,6 +42,8 @@ class Link:
 
     def slope(self, eta: Any) -> Any:
         """Return d mu / d eta."""
+        if self.name == "identity":
+            return np.ones_like(eta, dtype=float)
         if self.name == "logit":  # symmetric, and statsmodels' overflows to NaN on the right
             eta = -np.minimum(np.abs(eta), 700)
         with np.errstate(over="ignore", divide="ignore"):

@@ -153,16 +153,24 @@ def _final_sums(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tuple:
 
     with np.errstate(all="ignore"):
         eta, extra = likelihood.predictors(block, point)
-        mu = family.link.inverse(eta)
+        # With a canonical link, one evaluation gives the mean and the information as well.
+        canonical = family.discrete and family.link.name == family.links[0] and not extra
+        terms = family.terms(y, w, eta, extra, curvature=canonical)
+        if canonical:
+            residual = terms.score if w is None else terms.score / w
+            mu, information = y - residual, terms.curvature
+            squares = terms.score**2 / information
+        else:
+            mu, information = family.link.inverse(eta), np.abs(family.information(w, eta, extra))
+            squares = (y - mu) ** 2 / family.variance(mu, extra) * (1.0 if w is None else w)
         perfect = perfectly_fitted(likelihood, block, mu)
-        squares = (y - mu) ** 2 / family.variance(mu, extra)
         squares[perfect & family.discrete] = 0.0  # 0 / 0
         binary = family.name == "binomial" and likelihood.outcome.binary
         return (
-            gram(block.Z, product(np.abs(family.information(w, eta, extra)), freq)),
-            total(family.terms(y, w, eta, extra).value),
+            gram(block.Z, product(information, freq)),
+            total(terms.value),
             0.0 if binary else total(family.saturated(y, w, extra)),
-            total(squares if w is None else squares * w),
+            total(squares),
             np.count_nonzero(perfect),
             np.count_nonzero(family.outside(eta)) if family.can_leave_range else 0,
         )

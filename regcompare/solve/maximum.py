@@ -21,7 +21,7 @@ _LARGEST_LOG_NU = np.log(1e4)
 def fit_mean(likelihood: Likelihood) -> Optimum:
     """Maximise over gamma alone, with the extra parameters left out.
 
-    On long data the curvature returned may be an estimate from some of the rows.
+    On long counts and events, the value and curvature may be from a few steps before the end.
     """
     if "mean" not in likelihood.memo:  # the fit and the posterior both start here
         likelihood.memo["mean"] = _fit_mean(likelihood)
@@ -148,19 +148,25 @@ def _piloted(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _coast(likelihood: Likelihood, point: np.ndarray, curvature: np.ndarray) -> Optimum:
-    """Step with the pilot's curvature, at half the cost a pass, for as long as that gains fast."""
+    """Pay for the curvature in the second pass alone, for as long as the steps gain fast.
 
-    def sums(rows: Rows) -> tuple:
+    The pilot's is good enough for the first step, and after the second it hardly changes.
+    """
+
+    def gradient_of(rows: Rows) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return likelihood.value_and_gradient(likelihood.block(rows), point)
+            return likelihood.value_and_gradient(likelihood.block(rows), point, value=False)[1]
 
-    previous, last, steps = point, np.inf, 0
+    previous, last, steps, value = point, np.inf, 0, np.nan
     while True:
-        value, gradient = likelihood.design.sample.reduce(sums, add_tuples, width=len(point))
+        if steps == 1:
+            value, gradient, curvature = likelihood.evaluate(point)
+        else:
+            gradient = likelihood.design.sample.reduce(gradient_of, width=len(point))
         step = ascent(gradient, curvature)
         promise = gradient @ step
         if not promise < last / _COASTING_GAIN:
             return Optimum(point if promise < last else previous, value, curvature, False, steps)
-        if steps and promise * promise / last < 1e-13:  # what the next step would promise
+        if steps > 1 and promise * promise / last < 1e-13:  # what the next step would promise
             return Optimum(point + step, value, curvature, True, steps)
         previous, point, last, steps = point, point + step, promise, steps + 1
