@@ -20,11 +20,12 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from regcompare.design.expression import Expression, Unlearnt
+from regcompare.design.expression import Expression
 from regcompare.design.factors import Factor, Raw, Survey, is_row_by_row, survey_factor
 from regcompare.design.plan import Plan, read_raw, row_options, snapshot
 from regcompare.design.rows import Rows
 from regcompare.design.sample import S, Sample, map_blocks
+from regcompare.design.transforms import Unlearnt
 from regcompare.errors import RegcompareError
 from regcompare.progress import Progress
 

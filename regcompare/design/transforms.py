@@ -1,4 +1,4 @@
-"""The names that a formula may use without an import."""
+"""The names that a formula may use without an import, and how transforms keep their state."""
 
 from typing import Any, NamedTuple
 
@@ -60,6 +60,50 @@ class TwoSD(Standardize):
 
 class MostFrequent:
     """In ``C(g, MostFrequent)``, the level with the most rows is the reference."""
+
+
+class Unlearnt(Exception):
+    """A stateful transform met only part of the rows. It carries what they have to teach."""
+
+    def __init__(self, name: str, lessons: list[Any]) -> None:
+        super().__init__(name, lessons)
+        self.name, self.lessons = name, lessons
+
+    def merged(self, other: "Unlearnt") -> "Unlearnt":
+        return Unlearnt(self.name, self.lessons + other.lessons)
+
+
+class Remembered:
+    """A stateful transform that learns from the fitted rows and replays that ever after."""
+
+    def __init__(self, name: str, kind: type) -> None:
+        self.name, self.state, self.learnt = name, kind(), False
+
+    def learn(self, lessons: list[Any]) -> None:
+        for args, kwargs in lessons:
+            self.state.memorize_chunk(*args, **kwargs)
+        self.state.memorize_finish()
+        self.learnt = True
+
+    def __call__(self, context: tuple[Any, bool], /, *args: Any, **kwargs: Any) -> Any:
+        if not self.learnt:
+            freq, partial = context
+            lesson = (args, kwargs)  # a spline's knots need every value
+            if isinstance(self.state, Standardize):
+                lesson = ((Moments.of(args[0], freq),), {})
+            if partial:
+                raise Unlearnt(self.name, [lesson])
+            self.learn([lesson])
+        return self.state.transform(*args, **kwargs)
+
+    # Patsy's splines refuse to be pickled, though their state is plain arrays.
+    def __getstate__(self) -> tuple:
+        return self.name, type(self.state), vars(self.state), self.learnt
+
+    def __setstate__(self, saved: tuple) -> None:
+        self.name, kind, state, self.learnt = saved
+        self.state = kind()
+        self.state.__dict__ = state
 
 
 BUILTINS: dict[str, Any] = {
