@@ -107,6 +107,7 @@ class Model:
 
     @property
     def formula(self) -> str:
+        """The formula, as it was written."""
         return self.likelihood.design.formula.text
 
     @property

@@ -18,7 +18,7 @@ from regcompare.design import Rows
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError, listing, warn
 from regcompare.progress import Progress
-from regcompare.results import Summary
+from regcompare.results import Summarised, Summary
 
 if TYPE_CHECKING:
     from regcompare.bayes.posterior import Posterior
@@ -29,7 +29,7 @@ REFITS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Loo:
+class Loo(Summarised):
     """What `Posterior.loo` returns.
 
     Attributes
@@ -76,12 +76,6 @@ class Loo:
         }
         return Summary("Leave-one-out cross-validation", facts, [], self.notes)
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
 
 def loo(
     self: "Posterior", *, max_refits: int | None = None, subsample: int | bool | None = None
@@ -119,7 +113,7 @@ def loo(
         max_refits = REFITS if rows.size <= LONG or self.likelihood.is_linear else 0
     _check_count("max_refits", max_refits, 0)
     size = _subsample_size(subsample, rows.size)
-    freq = np.ones(rows.size) if rows.freq is None else rows.freq
+    freq = rows.counts
 
     values = np.full((3, rows.size), np.nan)  # left out, in sample, k
     certain, drawn = np.arange(rows.size), np.arange(0)

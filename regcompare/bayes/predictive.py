@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regcompare.design import Sample, frames
-from regcompare.design.sample import BLOCK_CELLS
-from regcompare.errors import RegcompareError, check_choice, listing
+from regcompare.design import Sample
+from regcompare.design.sample import BLOCK_CELLS, row_values
+from regcompare.errors import RegcompareError, check_choice
 from regcompare.progress import Progress
 from regcompare.results import Result
 from regcompare.results.quantity import check_level
@@ -149,8 +149,7 @@ def replicates(
     count = min(max(_CELLS // rows.size, 100), 1000) if draws is None else draws
     if not isinstance(count, Integral) or not 1 <= count <= MAX_REPLICATES:
         raise RegcompareError(f"draws={draws!r} must be a whole number up to {MAX_REPLICATES:,}.")
-    if bayesian:
-        result.warn_if_unconverged()
+    result.warn_if_unconverged()
 
     def chunks() -> Iterator[np.ndarray]:
         step = max(4 * BLOCK_CELLS // rows.size, 1)
@@ -210,20 +209,6 @@ def _each(statistic: Callable[[np.ndarray], Any], y: np.ndarray) -> np.ndarray:
     return values.astype(float).ravel()
 
 
-def row_values(given: Any, sample: Sample, option: str) -> pd.Series:
-    """Return a value for each fitted row, from a raw column's name, a Series or an array."""
-    if isinstance(given, str):
-        if given not in sample.raw.columns:
-            raise RegcompareError(
-                f"The model kept only the columns {listing(sample.raw.columns, 12)}. For another, "
-                f"pass the column itself: {option}=data[{given!r}]."
-            )
-        return pd.Series(sample.raw.columns[given], index=sample.raw.index, name=given)
-    if np.ndim(given) == 1 and len(given) == len(sample.kept) and _in_order(given, sample):
-        return pd.Series(given)[sample.kept].set_axis(sample.raw.index)
-    return frames.aligned(given, sample.raw.index, option)
-
-
 def _groups(by: Any, sample: Sample) -> tuple[np.ndarray, list[Any]]:
     """Return each row's group, or -1 if it is missing, and the groups' labels."""
     if by is None:
@@ -235,8 +220,3 @@ def _groups(by: Any, sample: Sample) -> tuple[np.ndarray, list[Any]]:
             "measurement first, as in by=pd.qcut(data['x'], 4)."
         )
     return codes, list(groups)
-
-
-def _in_order(values: Any, sample: Sample) -> bool:
-    """Tell whether values for all the frame's rows, even the dropped, are in the frame's order."""
-    return not isinstance(values, pd.Series) or values.index[sample.kept].equals(sample.raw.index)

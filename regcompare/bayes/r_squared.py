@@ -9,6 +9,7 @@ import pandas as pd
 from regcompare.design import Rows
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError
+from regcompare.results.quantity import evenly
 
 if TYPE_CHECKING:
     from regcompare.bayes.posterior import Posterior
@@ -44,7 +45,7 @@ def r2(self: "Posterior", *, draws: int | None = None) -> pd.Series:
     if not isinstance(draws, Integral) or not 1 <= draws <= total:
         raise RegcompareError(f"draws={draws!r} must be a whole number from 1 to {total:,}.")
     if ("r2", draws) not in self.memo:  # a comparison asks each time it is printed
-        self.memo["r2", draws] = _r2(self.at(self.values[np.arange(draws) * total // draws]))
+        self.memo["r2", draws] = _r2(self.at(evenly(self.values, draws)))
     return self.memo["r2", draws].copy()
 
 
@@ -74,7 +75,7 @@ def _from_rows(posterior: "Posterior") -> tuple[np.ndarray, np.ndarray]:
     design, family, outcome = posterior.design, posterior.family, posterior.likelihood.outcome
 
     def sums(rows: Rows) -> tuple[np.ndarray, ...]:
-        freq = np.ones(rows.size) if rows.freq is None else rows.freq
+        freq = rows.counts
         w = design.response(rows)[1]
         mass = freq if w is None else freq * w
         with np.errstate(all="ignore"):

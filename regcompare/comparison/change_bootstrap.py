@@ -18,13 +18,14 @@ from regcompare.bayes.density import Density
 from regcompare.bayes.modes import find_modes
 from regcompare.bayes.posterior import summarise_draws
 from regcompare.comparison.change_sandwich import Anchor, moments
-from regcompare.comparison.change_statistics import Expansion, Plan, grams
+from regcompare.comparison.change_statistics import Plan, grams
 from regcompare.design import Rows, Sample
 from regcompare.errors import ConvergenceWarning, about, warn
 from regcompare.frequentist.estimate import Estimate, estimate
 from regcompare.parallel import thread_map
 from regcompare.results import Inference
-from regcompare.solve import Block, Likelihood
+from regcompare.results.quantity import moves_along
+from regcompare.solve import Block
 
 MOST_ROWS = 5_000  # with more, or more cells in the widest design, the refits are linearised
 MOST_CELLS = 200_000
@@ -52,7 +53,10 @@ def bootstrap(
     anchors = {name: model.anchor for name, model in models.items()}
     parts = [each.expand(anchors[each.model].beta) for each in plan.statistics]
     owners = [posteriors[each.model].likelihood for each in plan.statistics]
-    unknown = plan.touched([_collinear(*pair) for pair in zip(owners, parts, strict=True)])
+    # The prior alone decides a collinear number, and no weights can move that.
+    unknown = plan.touched(
+        [moves_along(part.jacobian, x.basis.null) for x, part in zip(owners, parts, strict=True)]
+    )
 
     widest = max(len(each.design.columns) for each in posteriors.values())
     if sample.size > MOST_ROWS or sample.size * widest > MOST_CELLS:
@@ -81,12 +85,6 @@ def penalised(posterior: Posterior) -> bool:
     return bool(given or not likelihood.is_linear or likelihood.outcome.nobs <= p)
 
 
-def _collinear(likelihood: Likelihood, part: Expansion) -> np.ndarray:
-    """Mark the numbers that the prior alone decides, which no weights can move."""
-    L, null = part.jacobian, likelihood.basis.null
-    return (np.abs(L @ null) > 1e-7 * np.abs(L) @ np.abs(null)).any(axis=1)
-
-
 def _draw(
     models: Mapping[str, "_Plain | _Penalised"], rows: Rows, plan: Plan, draws: int, seed: int
 ) -> np.ndarray:
@@ -94,7 +92,7 @@ def _draw(
     refits = {name: model.refit(rows) for name, model in models.items()}
     maps = [each.reweighted(rows) for each in plan.statistics]
     step = min(_BATCH_CELLS // rows.size, _BATCH_DRAWS)
-    total = rows.size if rows.freq is None else rows.freq.sum()
+    total = rows.counts.sum()
 
     def batch(start: int) -> tuple[np.ndarray, int]:
         random = np.random.default_rng([seed, 1981, start])

@@ -93,7 +93,7 @@ def moments(
 
     def summarise(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         each = influence(anchors, plan, parts, rows, leave_out=leave_out)
-        freq = np.ones(rows.size) if rows.freq is None else rows.freq
+        freq = rows.counts
         return freq @ each, freq @ each**2
 
     return sample.reduce(summarise, add_tuples, width=_width(anchors, plan))

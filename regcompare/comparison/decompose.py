@@ -133,8 +133,7 @@ def decompose(
 def _added_terms(larger: Design, smaller: Design) -> dict[str, list[int]]:
     """Return each term's columns that the smaller model lacks, in the order written."""
     old = {column.key for column in smaller.columns}
-    written = [{x.key for x in term} for term in larger.formula.terms]
-    terms = sorted(larger.terms, key=lambda term: written.index(set(term.factors)))
+    terms = larger.terms_as_written
     new = {t.name: [j for j in t.positions if larger.columns[j].key not in old] for t in terms}
     return {name: positions for name, positions in new.items() if positions}
 

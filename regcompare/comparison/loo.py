@@ -48,7 +48,7 @@ def loo(
         with about(name):
             found.append(posterior.loo(max_refits=max_refits, subsample=subsample))
 
-    freq = np.ones(rows.size) if rows.freq is None else rows.freq
+    freq = rows.counts
     pointwise = np.array([each.pointwise for each in found])
     gaps = pointwise - pointwise[np.argmax([each.elpd for each in found])]
     table = pd.DataFrame({"model": list(self.posteriors)})

@@ -18,10 +18,10 @@ from regcompare.comparison.change import coefficient_names
 from regcompare.comparison.terms import Terms
 from regcompare.design import Design, RowOptions, Sample
 from regcompare.design.coding import code_terms
-from regcompare.design.expression import Scope
 from regcompare.design.plan import Plan
 from regcompare.design.rows import INTERCEPT
 from regcompare.design.sample import draw_sample
+from regcompare.design.scope import Scope
 from regcompare.errors import RegcompareError, about, check_choice, listing
 from regcompare.frequentist import Fit
 from regcompare.results import Result

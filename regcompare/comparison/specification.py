@@ -13,10 +13,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from regcompare import plots
-from regcompare.bayes import settle_seed
 from regcompare.comparison.build import nested
 from regcompare.comparison.change import coefficient_names
 from regcompare.comparison.specification_subsets import subset_slopes
@@ -28,9 +26,10 @@ from regcompare.frequentist.covariance import choose_cov_type, covariance
 from regcompare.frequentist.estimate import estimate
 from regcompare.model import Options, build_models
 from regcompare.progress import Progress
-from regcompare.results import Inference, Linear, Summary
-from regcompare.results.quantity import check_level
+from regcompare.results import Inference, Linear, Summarised, Summary
+from regcompare.results.quantity import RATIO_LINKS, check_level
 from regcompare.results.result import check_ratios
+from regcompare.results.simulation import settle_seed
 from regcompare.solve import Likelihood
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ MOST_LINEAR = 2**16  # subsets, from the triangle
 MOST_REFITTED = 2**12  # subsets that each need a pass over the rows
 
 
-class SpecificationCurve:
+class SpecificationCurve(Summarised):
     """One coefficient under many sets of covariates, from `specification_curve`.
 
     Attributes
@@ -71,7 +70,7 @@ class SpecificationCurve:
     @property
     def has_ratios(self) -> bool:
         """Whether the exponential of the coefficient is a ratio."""
-        return self.likelihood.family.link.name in ("log", "logit", "cloglog")
+        return self.likelihood.family.link.name in RATIO_LINKS
 
     def tidy(self, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
         """Return one row for each specification, from the fewest covariates to the most.
@@ -81,17 +80,12 @@ class SpecificationCurve:
         DataFrame
             ``covariates`` (joined by `` + ``), ``n_covariates``, and the columns of a fit's `tidy`.
         """
-        level, values, errors = check_level(level), self._estimate, self._error
-        df, which = np.unique(self._df, return_inverse=True)
-        half = special.stdtrit(df, (1 + level) / 2)[which] * errors
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = values / errors
-        p_value = 2 * special.stdtr(self._df, -np.abs(statistic))
-        found = Inference(values, errors, values - half, values + half, statistic, p_value)
+        level = check_level(level)
+        found = Inference.wald(self._estimate, self._error, self._df, level)
         if exponentiate:
             check_ratios(self.likelihood)
             found = found.exponentiated()
-        table = found.table([self.term] * len(values), level)
+        table = found.table([self.term] * len(self.included), level)
         names, chosen = self.included.columns.to_numpy(object), self.included.to_numpy()
         table.insert(0, "covariates", [" + ".join(names[row]) for row in chosen])
         table.insert(1, "n_covariates", chosen.sum(axis=1))
@@ -124,12 +118,6 @@ class SpecificationCurve:
         }
         tables = [pd.DataFrame(spread).T, pd.DataFrame(medians).T]
         return Summary("Specification curve", facts, tables)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def specification_curve(

@@ -28,6 +28,10 @@ class Term:
     factors: tuple[str, ...]
     positions: tuple[int, ...]
 
+    def contains(self, inner: "Term") -> bool:
+        """Tell whether this is an interaction of `inner` with something more."""
+        return set(inner.factors) < set(self.factors)
+
 
 @dataclass(frozen=True)
 class _StandIn:

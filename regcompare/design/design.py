@@ -72,6 +72,18 @@ class Design:
         """The raw columns that the right-hand side reads."""
         return list(dict.fromkeys(c for f in self.factors.values() for c in f.expression.columns))
 
+    @property
+    def terms_as_written(self) -> list[Term]:
+        """The terms in the formula's order, where Patsy moves factors ahead of numbers."""
+        written = [{factor.key for factor in term} for term in self.formula.terms]
+        return sorted(self.terms, key=lambda term: written.index(set(term.factors)))
+
+    @property
+    def tested_terms(self) -> list[Term]:
+        """The terms but the intercept as R orders them: as written, interactions last."""
+        terms = [term for term in self.terms_as_written if term.factors]
+        return sorted(terms, key=lambda term: len(term.factors))
+
     def response(self, rows: Rows) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the outcome and its weights. Two columns become a proportion and its trials."""
         y = rows.matrix(self.outcome)
@@ -121,7 +133,7 @@ class Design:
         if is_partitioned(data):
             raise RegcompareError("The new rows must be in memory: pass newdata.compute().")
         frame = frames.as_frame(data)
-        names = {o: name for o, name in sample.options.items() if o in ("offset", "exposure")}
+        names = sample.offsets
         for option, name in names.items():
             if name not in frame.columns:
                 raise RegcompareError(

@@ -55,6 +55,11 @@ class Rows:
     cluster: np.ndarray | None = None
     start: int = 0
 
+    @property
+    def counts(self) -> np.ndarray:
+        """How many times each row occurred: its frequency weight, or 1."""
+        return np.ones(self.size) if self.freq is None else self.freq
+
     def select(self, which: slice | np.ndarray) -> "Rows":
         """Return the rows picked by a slice or by positions."""
         options = (self.weights, self.freq, self.offset, self.cluster)

@@ -18,6 +18,7 @@ from regcompare.design.factors import Factor, Raw, survey_factor
 from regcompare.design.plan import Plan, RowOptions, read_raw, row_options, snapshot
 from regcompare.design.rows import Column, Rows
 from regcompare.design.totals import check_no_total_row
+from regcompare.errors import RegcompareError, listing
 from regcompare.parallel import thread_map
 
 S = TypeVar("S")
@@ -69,6 +70,11 @@ class Sample:
     def categories(self) -> dict[str, pd.CategoricalDtype]:
         """The dtype of each raw column that the user gave as a Categorical."""
         return self.raw.categories
+
+    @property
+    def offsets(self) -> dict[str, str]:
+        """The part of `options` that is added to the linear predictor."""
+        return {o: name for o, name in self.options.items() if o in ("offset", "exposure")}
 
     @property
     def size(self) -> int:
@@ -158,3 +164,22 @@ def draw_sample(
     rows = Rows(len(raw.index), values, **per_row)
     left_out = whole.select(np.flatnonzero(~kept))
     return Sample(raw, left_out, kept, rows, factors, plan.options, counts), contrasts
+
+
+def row_values(given: Any, sample: Sample, option: str) -> pd.Series:
+    """Return a value for each fitted row, from a raw column's name, a Series or an array."""
+    if isinstance(given, str):
+        if given not in sample.raw.columns:
+            raise RegcompareError(
+                f"The model kept only the columns {listing(sample.raw.columns, 12)}. For another, "
+                f"pass the column itself: {option}=data[{given!r}]."
+            )
+        return pd.Series(sample.raw.columns[given], index=sample.raw.index, name=given)
+    if np.ndim(given) == 1 and len(given) == len(sample.kept) and _in_order(given, sample):
+        return pd.Series(given)[sample.kept].set_axis(sample.raw.index)
+    return frames.aligned(given, sample.raw.index, option)
+
+
+def _in_order(values: Any, sample: Sample) -> bool:
+    """Tell whether values for all the frame's rows, even the dropped, are in the frame's order."""
+    return not isinstance(values, pd.Series) or values.index[sample.kept].equals(sample.raw.index)

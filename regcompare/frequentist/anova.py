@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from regcompare.design import Design
 from regcompare.design.coding import Term
 from regcompare.design.rows import Part
 from regcompare.errors import RegcompareError, check_choice, listing, warn
@@ -27,21 +26,6 @@ if TYPE_CHECKING:
 _OFF_CENTRE = 0.1  # a mean, in SDs
 
 Loss = Callable[[frozenset[int]], tuple[float, int]]
-
-
-def written_terms(design: Design) -> list[Term]:
-    """Return the terms but the intercept as R orders them: as written, interactions last.
-
-    Patsy moves factors ahead of numbers, which would change a sequential table.
-    """
-    written = [{factor.key for factor in term} for term in design.formula.terms]
-    terms = [term for term in design.terms if term.factors]
-    return sorted(terms, key=lambda term: (len(term.factors), written.index(set(term.factors))))
-
-
-def contains(outer: Term, inner: Term) -> bool:
-    """Tell whether `outer` is an interaction of `inner` with something more."""
-    return set(inner.factors) < set(outer.factors)
 
 
 def anova(self: "Fit", *, type: int = 2) -> pd.DataFrame:
@@ -71,7 +55,7 @@ def anova(self: "Fit", *, type: int = 2) -> pd.DataFrame:
     {'expend': 11.63, 'log(frac)': 305.95, 'Residuals': nan}
     """
     check_choice("type", type, (1, 2, 3))
-    terms, robust = written_terms(self.design), self.cov_type != "nonrobust"
+    terms, robust = self.design.tested_terms, self.cov_type != "nonrobust"
     if type == 3:
         _check_coding(self, terms)
     name = ("Wald " if robust else "") + ("chi2" if np.isinf(self.df_test) else "F")
@@ -80,7 +64,7 @@ def anova(self: "Fit", *, type: int = 2) -> pd.DataFrame:
         loss = _sequential_loss(self, terms)
     rows: dict[str, list] = {}
     for i, term in enumerate(terms):
-        absent = {1: terms[i + 1 :], 2: [t for t in terms if contains(t, term)], 3: []}[type]
+        absent = {1: terms[i + 1 :], 2: [t for t in terms if t.contains(term)], 3: []}[type]
         without = frozenset(j for t in absent for j in t.positions)
         (more, more_df), (less, less_df) = loss(without.union(term.positions)), loss(without)
         df = more_df - less_df
@@ -160,7 +144,7 @@ def _check_coding(fit: "Fit", terms: list[Term]) -> None:
         if not all(
             centred(part)
             for outer in terms
-            if contains(outer, term)
+            if outer.contains(term)
             for j in outer.positions
             for part in columns[j].parts
             if part.factor not in term.factors

@@ -18,7 +18,6 @@ from regcompare.frequentist.covariance import ClusterSums
 from regcompare.frequentist.influence import fitted_block, mean_part, normal_scores, tails
 from regcompare.labels import label
 from regcompare.solve.likelihood import gram
-from regcompare.solve.triangle import product
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
@@ -74,9 +73,8 @@ def check(self: "Fit") -> pd.DataFrame:
     if self.df_resid < _FEWEST_DF or exact:
         rows = dict.fromkeys(names, _skipped("The fit leaves too little residual to judge."))
     else:
-        each, freq = self.influence(dfbetas=False), self.design.sample.rows.freq
+        each, freq = self.influence(dfbetas=False), self.design.sample.rows.counts
         z = each["quantile_residual"].to_numpy()
-        freq = np.ones(len(z)) if freq is None else freq
         found = [_linearity(self), _spread(self, z), _normality(self, z, freq)]
         rows = dict(zip(names, [*found, _outliers(self, each), _pull(self, each)], strict=True))
     rows["collinearity"] = _collinearity(self)
@@ -105,7 +103,7 @@ def _linearity(fit: "Fit") -> Check:
         at = fitted_block(found, rows)
         eta = at.block.Z @ found.gamma
         M = np.c_[at.block.Z, rows.matrix(columns, means) ** 2, (eta - middle) ** 2]
-        S, freq = M * at.score[:, None], np.ones(rows.size) if rows.freq is None else rows.freq
+        S, freq = M * at.score[:, None], rows.counts
         meat = ClusterSums.of(rows, S) if fit.cov_type == "cluster" else robust and gram(S, freq)
         return gram(M, at.weight * freq), freq @ S, meat
 
@@ -141,7 +139,7 @@ def _spread(fit: "Fit", z: np.ndarray) -> Check:
 
     def summarise(rows: Rows) -> np.ndarray:
         M = np.c_[np.ones(rows.size), basis.matrix(rows), z[rows.start :][: rows.size] ** 2]
-        return gram(M, product(np.ones(rows.size), rows.freq))
+        return gram(M, rows.counts)
 
     G = fit.design.sample.reduce(summarise, width=basis.rank)
     n, mean, size = G[0, 0], G[0, -1] / G[0, 0], np.sqrt(G.diagonal()[:-1])

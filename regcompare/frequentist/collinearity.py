@@ -7,7 +7,6 @@ import pandas as pd
 from scipy import linalg
 
 from regcompare.errors import RegcompareError, warn
-from regcompare.frequentist.anova import written_terms
 from regcompare.solve import Basis
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def vif(self: "Fit") -> pd.DataFrame:
     inverse = linalg.solve_triangular(U, np.eye(len(U)))
 
     rows = {}
-    for term in written_terms(design):
+    for term in design.tested_terms:
         inside = np.isin(np.arange(len(self.beta)), term.positions)
         own = inside[slopes]
         # With V = U'U, the GVIF is det(V[own, own]) * det(inv(V)[own, own]).

@@ -28,7 +28,6 @@ from statsmodels.tools.sm_exceptions import DomainWarning
 from regcompare.design import Design
 from regcompare.design.coding import Term
 from regcompare.errors import RegcompareError
-from regcompare.frequentist.anova import contains
 from regcompare.frequentist.estimate import is_joint
 
 if TYPE_CHECKING:
@@ -145,7 +144,7 @@ class _Data(PandasData):
         codings = OrderedDict()
         for term in self.design.terms:
             last = [own[term]] if term.factors else []
-            margins = [factor for other, factor in own.items() if contains(term, other)]
+            margins = [factor for other, factor in own.items() if term.contains(other)]
             codings[_Term(margins + last)] = [patsy.SubtermInfo(last, {}, len(term.positions))]
         infos = {
             factor: patsy.FactorInfo(factor, "numerical", {}, num_columns=len(term.positions))

@@ -25,7 +25,7 @@ from regcompare.frequentist.estimate import Estimate, estimate, is_joint
 from regcompare.frequentist.hypotheses import Test
 from regcompare.frequentist.profile import profile_limits
 from regcompare.results import Inference, Quantity, Result
-from regcompare.results.quantity import Transform, check_level
+from regcompare.results.quantity import Transform, check_level, moves_along
 from regcompare.solve import Likelihood
 from regcompare.solve.newton import inverse_root
 
@@ -75,6 +75,7 @@ class Fit(Result):
 
     @property
     def cov_type(self) -> str:
+        """The kind of standard errors: "nonrobust", "HC0" to "HC3", or "cluster"."""
         return self.covariance.kind
 
     @property
@@ -86,14 +87,14 @@ class Fit(Result):
         return self.df_resid if clusters is None else clusters - 1
 
     def estimable(self, L: np.ndarray) -> np.ndarray:
-        return ~(_moved(L, self.likelihood.basis.null) | self.runs_away(L))
+        return ~(moves_along(L, self.likelihood.basis.null) | self.runs_away(L))
 
     def runs_away(self, L: np.ndarray) -> np.ndarray:
         """Mark the rows of `L` for which separation sends ``L @ beta`` to infinity."""
         if not self.estimate.runaway.size:
             return np.zeros(len(L), dtype=bool)
         # An average over rows gives the perfectly fitted ones a weight that is tiny but not 0.
-        return _moved(L, self.estimate.runaway, 1e-4 * np.linalg.norm(L @ self.root, axis=1))
+        return moves_along(L, self.estimate.runaway, 1e-4 * np.linalg.norm(L @ self.root, axis=1))
 
     def errors(self, L: np.ndarray) -> np.ndarray:
         """Return the standard errors of ``L @ beta``; NaN where a row of leverage 1 decides it."""
@@ -107,12 +108,7 @@ class Fit(Result):
 
     def wald(self, values: np.ndarray, errors: np.ndarray, level: float) -> Inference:
         """Return intervals and tests for estimates with known standard errors."""
-        df = self.df_test
-        half = -errors * special.stdtrit(df, (1 - level) / 2)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = values / errors
-        p_value = 2 * special.stdtr(df, -np.abs(statistic))
-        return Inference(values, errors, values - half, values + half, statistic, p_value)
+        return Inference.wald(values, errors, self.df_test, level)
 
     def infer(
         self, quantity: Quantity, level: float, transform: Transform | None = None
@@ -193,6 +189,7 @@ class Fit(Result):
 
     @property
     def df_resid(self) -> int:
+        """`nobs` less the number of estimated coefficients."""
         return self.estimate.df_resid
 
     @property
@@ -264,6 +261,7 @@ class Fit(Result):
 
     @property
     def rsquared_adj(self) -> float:
+        """R² with each sum of squares over its degrees of freedom; NaN where `rsquared` is."""
         if not self.likelihood.is_linear:
             return np.nan
         return 1 - (1 - self.rsquared) * (self.df_resid + self.df_model) / self.df_resid
@@ -287,6 +285,7 @@ class Fit(Result):
 
     @property
     def f_pvalue(self) -> float:
+        """The p-value of `fvalue`: from F for gaussian and gamma, else from chi-square."""
         return self._overall.p_value
 
     @property
@@ -331,9 +330,3 @@ class Fit(Result):
         return list(cautions(self.estimate, self.cov_type))
 
     summary = summary.summary
-
-
-def _moved(L: np.ndarray, directions: np.ndarray, slack: np.ndarray | float = 0.0) -> np.ndarray:
-    """Mark the rows of `L` whose value changes along any of `directions`."""
-    rounding = 1e-7 * np.abs(L) @ np.abs(directions)
-    return (np.abs(L @ directions) > rounding + np.reshape(slack, (-1, 1))).any(axis=1)

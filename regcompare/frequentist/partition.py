@@ -14,7 +14,6 @@ import pandas as pd
 from regcompare.design import Design
 from regcompare.design.coding import Term
 from regcompare.errors import RegcompareError, listing
-from regcompare.frequentist.anova import contains, written_terms
 from regcompare.frequentist.collinearity import check_explains_variance, constant_columns
 from regcompare.solve.basis import ALIASED
 
@@ -59,7 +58,7 @@ def variance_partition(self: "Fit", *, groups: Groups | None = None) -> pd.DataF
     r2 = _all_r2(self, [columns[name] for name in names])
 
     def before(name: str, other: str) -> bool:
-        return other != name and any(contains(a, b) for a in parts[name] for b in parts[other])
+        return other != name and any(a.contains(b) for a in parts[name] for b in parts[other])
 
     needs = [sum(1 << i for i, other in enumerate(names) if before(name, other)) for name in names]
     ways_in, ways_on = _count_orders(needs)
@@ -82,7 +81,7 @@ def _parts(design: Design, groups: Groups) -> dict[str, list[Term]]:
     """Return the terms of each group, then each other term on its own."""
     if not isinstance(groups, Mapping):
         raise RegcompareError("groups= must be a mapping, such as {'ses': ['income', 'educ']}.")
-    terms, parts = written_terms(design), {}
+    terms, parts = design.tested_terms, {}
     left = list(terms)
     for group, members in groups.items():
         picked: set[int] = set()

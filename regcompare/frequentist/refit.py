@@ -70,7 +70,7 @@ def null_deviance(self: "Fit") -> float:
         return np.nan
     null = Likelihood(replace(self.design, columns=(INTERCEPT,), terms=()), self.family)
     point = np.r_[null.level, self.estimate.point[self.likelihood.basis.rank :]]
-    if self.design.sample.options.keys() & {"offset", "exposure"}:
+    if self.design.sample.offsets:
         point = maximise_along(null, point, np.eye(len(point), 1), self.scale).point
 
     def deviance(rows: Rows) -> float:

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from regcompare.errors import RegcompareError, listing, warn
-from regcompare.results.quantity import check_level
+from regcompare.results.quantity import RATIO_LINKS, check_level
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
@@ -82,7 +82,7 @@ def sensitivity(
         found[:2] = f**2 / (1 + f**2), _robustness(q * f, 0.0)
         if self.cov_type == "nonrobust":
             found[2] = _robustness(q * f, critical_t(slope, level) / np.sqrt(slope.df - 1))
-    elif self.family.link.name in ("log", "logit", "cloglog"):
+    elif self.family.link.name in RATIO_LINKS:
         j = _column(self, term)
         found[3:] = _e_values(self, j, q, level, rare)
     else:

@@ -2,6 +2,6 @@
 
 from regcompare.results.quantity import Inference, Linear, Quantity
 from regcompare.results.result import Result
-from regcompare.results.summary import Summary
+from regcompare.results.summary import Summarised, Summary
 
-__all__ = ["Inference", "Linear", "Quantity", "Result", "Summary"]
+__all__ = ["Inference", "Linear", "Quantity", "Result", "Summarised", "Summary"]

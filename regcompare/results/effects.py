@@ -21,7 +21,7 @@ from regcompare.design.plan import row_options
 from regcompare.design.sample import BLOCK_CELLS, add_tuples
 from regcompare.errors import RegcompareError, about, check_choice
 from regcompare.parallel import thread_map
-from regcompare.results.quantity import check_level, difference
+from regcompare.results.quantity import EXACT_CELLS, check_level, difference
 from regcompare.results.variables import Levels, levels_of, two_values, variable_named
 from regcompare.solve import Likelihood
 from regcompare.solve.triangle import product
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from regcompare.results.result import Result
 
 SCALES = ("difference", "ratio", "odds_ratio")
-EXACT_CELLS = 50_000_000  # up to this many draws × rows, every draw is used in every row
 TOLERANCE = 0.005  # of the remainder's standard error, in posterior SDs
 _BATCH, _BATCHES = 256, 16
 
@@ -80,7 +79,7 @@ class Effect:
         self.factors = {k: f for k, f in design.factors.items() if name in f.expression.columns}
         for factor in self.factors.values():
             check_row_by_row(factor, sample)
-        self.offsets = {o: c for o, c in sample.options.items() if o in ("offset", "exposure")}
+        self.offsets = sample.offsets
 
         raw, two = sample.raw.columns[name], two_values(sample.raw.columns[name])
         self.step, self.levels = step, levels_of(design, name)

@@ -42,7 +42,7 @@ def marginal_means(
     sample, weights = design.sample, population(design.sample)
     listed: Any = factors if isinstance(factors, list | tuple) else [factors]
     chosen = list(dict.fromkeys(variable_named(design, name) for name in listed))
-    offsets = [sample.options[name] for name in ("offset", "exposure") if name in sample.options]
+    offsets = list(sample.offsets.values())
     axes: dict[str, Any] = {}
     names: dict[str, Any] = {}
     for name in (*design.variables, *offsets):

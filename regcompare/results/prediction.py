@@ -16,13 +16,12 @@ from regcompare.design.design import NewRows
 from regcompare.design.sample import BLOCK_CELLS, map_blocks
 from regcompare.errors import check_choice
 from regcompare.results.predictive import observation_limits
-from regcompare.results.quantity import Linear, check_level
+from regcompare.results.quantity import EXACT_CELLS, Linear, check_level
 from regcompare.results.simulation import observed_rows
 
 if TYPE_CHECKING:
     from regcompare.results.result import Result
 
-EXACT_CELLS = 50_000_000  # up to this many draws × rows, every draw is used in every row
 _PILOT = 512
 _NODES, _MASSES = special.roots_hermitenorm(5)
 

@@ -14,6 +14,7 @@ from scipy import special
 from regcompare.design import Rows
 from regcompare.design.sample import BLOCK_CELLS
 from regcompare.families import Family
+from regcompare.results.quantity import evenly
 from regcompare.results.simulation import LARGEST_COUNT, distribution
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def observation_limits(
                 shape = special.ndtri((np.arange(count)[:, None] + 0.5) / count)
                 extra = result.extra_at(part)
             else:
-                shape = result.predictor(part).value(_evenly(result.beta, count))
+                shape = result.predictor(part).value(evenly(result.beta, count))
                 extra = result.extra_at(part, _thinned(result.log_extra, count))
             means = link.inverse(_matched(shape, eta[at], sd[at]))
             spread = np.sqrt(noise[at] + np.minimum(unsure[at], noise[at]))
@@ -69,10 +70,6 @@ def observation_limits(
     return limits
 
 
-def _evenly(draws: np.ndarray, count: int) -> np.ndarray:
-    return draws[np.arange(count) * len(draws) // count]
-
-
 def _matched(values: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     """Move and stretch each column to the mean and SD of the draws that it stands for."""
     own = values.std(axis=0)
@@ -81,7 +78,7 @@ def _matched(values: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> np.ndarray
 
 def _thinned(draws: np.ndarray, count: int) -> np.ndarray:
     """Return `count` draws with the mean and covariance of all, as far as so few can have it."""
-    few = _evenly(draws, count)
+    few = evenly(draws, count)
     if count <= draws.shape[1] or count == len(draws):
         return _matched(few, draws.mean(axis=0), draws.std(axis=0))
     # Dispersion coefficients can be strongly correlated, so their SDs alone are not enough.

@@ -10,8 +10,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from regcompare.errors import RegcompareError, warn
+
+RATIO_LINKS = ("log", "logit", "cloglog")  # under which exp(coefficient) is a ratio
+EXACT_CELLS = 50_000_000  # up to this many draws × rows, every draw is used in every row
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -45,6 +49,17 @@ def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(np.abs(a - b) > 1e-14 * np.abs(a), a - b, 0.0)
 
 
+def moves_along(L: np.ndarray, directions: np.ndarray, slack: Any = 0.0) -> np.ndarray:
+    """Mark the rows of `L` whose value changes along any of `directions`."""
+    rounding = 1e-7 * np.abs(L) @ np.abs(directions)
+    return (np.abs(L @ directions) > rounding + np.reshape(slack, (-1, 1))).any(axis=1)
+
+
+def evenly(draws: np.ndarray, count: int) -> np.ndarray:
+    """Return `count` of the draws, spread evenly over them."""
+    return draws[np.arange(count) * len(draws) // count]
+
+
 class Inference(NamedTuple):
     """Estimates with their errors, limits and tests against 0. A posterior's tests are NaN."""
 
@@ -54,6 +69,16 @@ class Inference(NamedTuple):
     conf_high: np.ndarray
     statistic: np.ndarray
     p_value: np.ndarray
+
+    @classmethod
+    def wald(cls, values: np.ndarray, errors: np.ndarray, df: Any, level: float) -> "Inference":
+        """Return t intervals and tests, which are normal where `df` is infinite."""
+        distinct, which = np.unique(df, return_inverse=True)  # the quantile is slow
+        half = -errors * special.stdtrit(distinct, (1 - level) / 2)[which]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = values / errors
+        p_value = 2 * special.stdtr(df, -np.abs(statistic))
+        return cls(values, errors, values - half, values + half, statistic, p_value)
 
     def exponentiated(self) -> "Inference":
         """Return ratios. The error and the test stay on the log scale."""

@@ -1,7 +1,7 @@
 """The part of a result that is the same for a fit and for a posterior."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +12,16 @@ from regcompare.errors import RegcompareError
 from regcompare.families import Family
 from regcompare.labels import label
 from regcompare.results import contrasts, effects, groups, prediction, simulation, variables
-from regcompare.results.quantity import Inference, Linear, Quantity, Transform, check_level
+from regcompare.results.quantity import (
+    RATIO_LINKS,
+    Inference,
+    Linear,
+    Quantity,
+    Transform,
+    check_level,
+)
 from regcompare.results.standardize import scales_outcome, standardized
-from regcompare.results.summary import Summary
+from regcompare.results.summary import Summarised, Summary
 from regcompare.solve import Likelihood
 
 
@@ -23,7 +30,7 @@ def check_ratios(likelihood: Likelihood) -> None:
     link = likelihood.family.link.name
     # A natural log by its name: log(y), log_y or lnwage, but not biology or log10(y).
     logged = re.search(r"(?<![a-z])(log|ln)(?!10|2)", likelihood.design.outcome_name.lower())
-    if link not in ("log", "logit", "cloglog") and not logged:
+    if link not in RATIO_LINKS and not logged:
         raise RegcompareError(
             f"With the {link} link, the exponential of a coefficient is not a ratio. Leave "
             "out exponentiate=, ask for effect(variable, scale='ratio'), or if the outcome is a "
@@ -31,7 +38,7 @@ def check_ratios(likelihood: Likelihood) -> None:
         )
 
 
-class Result(ABC):
+class Result(Summarised):
     """A fitted model.
 
     Attributes
@@ -70,7 +77,7 @@ class Result(ABC):
     def notes(self) -> list[str]:
         """Return what a reader of this result must be told."""
 
-    def warn_if_unconverged(self) -> None:  # noqa: B027
+    def warn_if_unconverged(self) -> None:
         """Warn that these numbers must not be reported. Only a posterior can be in that state."""
 
     def infer_coefficients(self, level: float) -> Inference:
@@ -107,6 +114,7 @@ class Result(ABC):
 
     @property
     def formula(self) -> str:
+        """The formula, as it was written."""
         return self.design.formula.text
 
     @property
@@ -205,9 +213,3 @@ class Result(ABC):
         for option, name in sample.options.items():
             facts[option.replace("_", " ").capitalize()] = name
         return facts
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +44,20 @@ class Summary:
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(self.title)}</b>{facts}'
             f"</p>{tables}<p><small>{notes}</small></p></div>"
         )
+
+
+class Summarised(ABC):
+    """Something that prints, and shows in a notebook, as its summary."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return what a reader sees."""
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
 
 def shown(value: Any, digits: int = 5) -> str:

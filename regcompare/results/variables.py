@@ -136,7 +136,7 @@ def make_grid(design: Design, asked: Mapping[str, Any], others: str) -> pd.DataF
         raw = sample.raw.columns[name]
         if levels_of(design, name) is not None:
             axes[name] = [mode_of(raw, weights)]
-        elif name in beside and name not in map(sample.options.get, ("offset", "exposure")):
+        elif name in beside and name not in sample.offsets.values():
             whole = not (raw % 1).any()  # trials must stay whole
             middle = quantiles_of(raw, weights, [0.5])[0]
             axes[name] = [np.ceil(middle) if whole else middle]
