@@ -107,11 +107,13 @@ def glance(self: "Comparison") -> pd.DataFrame:
         ``model, nobs, df_resid, r2, adj_r2, delta_r2, pseudo_r2, bayes_r2, sigma, loglik, aic,
         bic``. `delta_r2` is the gain over the latest earlier model that nests in this one, and
         `pseudo_r2` is the deviance R². Where the models differ in rows or outcome, their
-        likelihoods cannot be ranked, and `loglik`, `aic` and `bic` are NaN.
+        likelihoods cannot be ranked, and `loglik`, `aic` and `bic` are NaN. So are a weighted
+        gamma's beside another family, since R's takes the weights as counts.
     """
     columns = "model nobs df_resid r2 adj_r2 delta_r2 pseudo_r2 bayes_r2 sigma loglik aic bic"
     rankable = self.unrankable() is None
     earlier = nesting.predecessors(self.likelihoods, self.sample) if rankable else {}
+    mixed = len({each.family.name for each in self.likelihoods.values()}) > 1
 
     def describe(name: str) -> dict[str, Any]:
         likelihood, row = self.likelihoods[name], dict.fromkeys(columns.split(), np.nan)
@@ -128,7 +130,8 @@ def glance(self: "Comparison") -> pd.DataFrame:
             before = self.fits.get(earlier.get(name) or "")
             if before is not None and before.design.has_intercept == fit.design.has_intercept:
                 row["delta_r2"] = fit.rsquared - before.rsquared
-            if rankable:
+            counted = fit.family.name == "gamma" and likelihood.outcome.has_weights
+            if rankable and not (mixed and counted):
                 row.update(loglik=fit.llf, aic=fit.aic, bic=fit.bic)
         return {**row, "model": name}
 

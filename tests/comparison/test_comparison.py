@@ -175,3 +175,14 @@ def test_finished_fits_with_another_reference_level_are_shown_with_a_warning(dat
 
 def test_a_step_may_be_a_list_of_terms():
     assert rc.nested("y ~ x", {"ses": ["income", "educ"]})["ses"] == "y ~ x + income + educ"
+
+
+def test_a_weighted_gamma_is_ranked_only_among_gammas(sat):
+    # Its log likelihood grows with the weights' unit, and the gaussian's does not.
+    gamma, gaussian = (
+        rc.glm("sat ~ expend", sat, family, "log", weights="frac").fit()
+        for family in ("gamma", "gaussian")
+    )
+    aic = rc.compare({"gamma": gamma, "gaussian": gaussian}).glance()["aic"]
+    np.testing.assert_array_equal(aic, [np.nan, gaussian.aic])
+    assert rc.compare({"gamma": gamma}).glance()["aic"].item() == gamma.aic
