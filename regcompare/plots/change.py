@@ -185,10 +185,7 @@ def _sheet(look: Look, panels: int, lines: int, pitch: float) -> Sheet:
             f"That is {lines:,} lines, and a panel holds {MOST_LINES}. Use fewer."
         )
     tall = 0.75 + 0.2 * (panels > 1) + pitch * lines
-    wide = 5.4
-    if look.get("width") is not None:  # a narrow figure needs its lines no less
-        tall /= max(canvas.inches(look["width"] or wide) / wide, 0.8)
-    return Sheet(look, panels, (wide, tall), columns=math.ceil(panels / 4))
+    return Sheet(look, panels, (5.4, tall), columns=math.ceil(panels / 4), rows=True)
 
 
 def _places(rows: pd.DataFrame) -> int:
