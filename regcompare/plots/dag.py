@@ -61,7 +61,7 @@ def plot_dag(
     dpi: float = 300,
 ) -> Axes:
     """Draw the graph's arrows and the two-headed `pairs`, with each box captioned by its role."""
-    canvas.check_path(path)
+    canvas.check_path(path, dpi=dpi)
     if len(graph) > MOST_VARIABLES or len(graph.edges) + len(pairs) > MOST_ARROWS:
         raise RegcompareError(
             f"A drawing holds at most {MOST_VARIABLES} variables and {MOST_ARROWS} arrows. Merge "
