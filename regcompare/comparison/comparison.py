@@ -22,7 +22,7 @@ from regcompare.comparison import (
     table,
     tidy,
 )
-from regcompare.comparison.terms import Terms, differing_meanings, select
+from regcompare.comparison.terms import Terms, differing_links, differing_meanings, select
 from regcompare.design import Design, Sample
 from regcompare.errors import RegcompareError
 from regcompare.frequentist import Fit
@@ -96,7 +96,8 @@ class Comparison:
     def notes(self, terms: Terms = None) -> list[str]:
         """Return what a reader of these terms must be told, for the foot of a table or figure."""
         picked, meanings = select(terms, self.likelihoods), differing_meanings(self.designs)
-        notes = [self.unrankable(), *(note for key, note in meanings.items() if key in picked)]
+        notes = [self.unrankable(), differing_links(self.likelihoods)]
+        notes += [note for key, note in meanings.items() if key in picked]
         concerns: dict[str, list[str]] = {}
         for name, result in self.results():
             for note in result.notes():

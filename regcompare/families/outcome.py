@@ -42,7 +42,7 @@ def describe_outcome(design: Design) -> Outcome:
     def summarise(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(all="ignore"):
             raw, (y, w) = rows.matrix(design.outcome), design.response(rows)
-            counts = np.ones(rows.size) if rows.freq is None else rows.freq
+            counts = rows.counts
             mass, gap = counts if w is None else counts * w, y - origin
             sums = [counts.sum(), mass.sum(), mass @ gap, mass @ gap**2, 0.0, mass.sum()]
             if rows.offset is not None:

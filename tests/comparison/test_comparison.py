@@ -137,6 +137,11 @@ def test_results_of_other_data_of_the_same_length_are_not_one_sample(data):
         rc.compare([rc.ols("y ~ x", frame).fit() for frame in (data, simulated(seed=1))])
 
 
+def test_coefficients_under_different_links_are_pointed_out(data):
+    both = [rc.glm("event ~ x", data, "binomial", link).fit() for link in ("logit", "probit")]
+    assert "different scales" in " ".join(rc.compare(both).notes())
+
+
 def test_the_method_follows_the_errors(data):
     for options in ({"cluster": "k"}, {"cov_type": "HC3"}, {"sampling_weights": "w"}):
         assert not rc.compare(["y ~ x"], data, **options).posteriors
