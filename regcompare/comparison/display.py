@@ -186,7 +186,7 @@ def count(likelihood: Likelihood, factor: str | None = None) -> np.ndarray:
 
     def summarise(rows: Rows) -> np.ndarray:
         y = rows.matrix(design.outcome)
-        mass = np.ones(rows.size) if rows.freq is None else rows.freq
+        mass = rows.counts
         if binomial and likelihood.outcome.has_weights and rows.weights is not None:
             mass = mass * rows.weights
         trials = y.sum(axis=1) if likelihood.outcome.paired else 1.0

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regcompare.bayes.predictive import row_values
 from regcompare.design import Design, frames
+from regcompare.design.sample import row_values
 from regcompare.design.scope import Scope
 from regcompare.errors import RegcompareError
 from regcompare.plots.sheet import Sheet

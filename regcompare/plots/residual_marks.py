@@ -254,7 +254,7 @@ def calibration(sheet: Sheet, ax: Any, found: Residuals, own: np.ndarray | None 
     rows, p = design.sample.rows, found.point.predict().to_numpy()
     y, w = design.response(rows)
     w = np.ones(len(y)) if w is None else w
-    freq = np.ones(len(y)) if rows.freq is None else rows.freq
+    freq = rows.counts
     # Under sampling weights, Kish's effective size stands for the count.
     squares = freq * (w**2 if "sampling_weights" in design.sample.options else w)
     p, y, w, squares = (each if own is None else each[own] for each in (p, y, w * freq, squares))
