@@ -27,7 +27,7 @@ def pictures(family):
     fit, prior = model.fit(), model.sample_prior(seed=1)
     post = model.sample(draws=1000, seed=1)
     ladder = rc.nested("y ~ g", ["x0", "x1", "x2", "x3 + x4"])
-    cmp = rc.compare(ladder, data, family=family, method="frequentist")
+    cmp = rc.compare(ladder, data, family=family, method="frequentist", cov_type="HC3")
     calls = {
         "forest, a factor": partial(cmp.plot, "g"),
         "forest, one slope": partial(cmp.plot, "x0"),
