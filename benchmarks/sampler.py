@@ -13,6 +13,7 @@ import time
 import emcee
 import numpy as np
 import pandas as pd
+from common import publish
 from scipy import special
 
 import regcompare as rc
@@ -90,10 +91,9 @@ def compare_moves(family, rows, columns):
 def main():
     sat = rc.datasets.load("sat")
     seconds = timed(lambda: rc.compare(SAT_MODELS, sat, seed=1).tidy())[1]
-    print(f"Five SAT models, both methods: {seconds:.3f} s\n")
-    print("| model | our ESS/s | stretch move's ESS/s | ratio |\n|---|---|---|---|")
-    for case in CASES:
-        print(compare_moves(*case), flush=True)
+    lines = [f"Five SAT models, both methods: {seconds:.3f} s.\n"]
+    lines += ["| model | our ESS/s | stretch move's ESS/s | ratio |", "|---|---|---|---|"]
+    publish("sampler", "\n".join([*lines, *(compare_moves(*case) for case in CASES)]))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import time
 
 import numpy as np
 import pandas as pd
+from common import publish
 
 import regcompare as rc
 
@@ -37,7 +38,8 @@ def main():
         np.testing.assert_allclose(
             table["estimate"][i], np.linalg.lstsq(X, y, rcond=None)[0][0], 1e-10
         )
-    print(f"{len(table):,} subsets on {ROWS:,} rows: {np.median(seconds):.2f} s (median of 5)")
+    took = f"{np.median(seconds):.2f} s (median of 5)"
+    publish("specification", f"All {len(table):,} subsets on {ROWS:,} rows: {took}.")
     return int(np.median(seconds) >= LIMIT)
 
 

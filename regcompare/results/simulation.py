@@ -110,10 +110,14 @@ def replicate(
         eta = predictor.value(beta)
         with np.errstate(all="ignore"):
             extra = result.extra_at(part, log_extra)
-            each = distribution(family, family.link.inverse(eta), part.weights, extra)
+            mu, shape = family.link.inverse(eta), (draws, part.size)
             # A stream for each block, so that the threads' order does not matter.
             stream = np.random.default_rng([seed, 1, part.start])
-            y = np.asarray(each.rvs((draws, part.size), random_state=stream), dtype=float)
+            if family.name == "binomial" and part.weights is None:  # far quicker than SciPy's
+                y = (stream.random(shape) < mu).astype(float)
+            else:
+                each = distribution(family, mu, part.weights, extra)
+                y = np.asarray(each.rvs(shape, random_state=stream), dtype=float)
         if family.name == "binomial" and part.weights is not None:
             y /= np.rint(part.weights)
         if family.can_leave_range:
