@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -161,17 +162,22 @@ def check_path(path: files.PathLike | None, *, dpi: float = 300) -> None:
         files.check_path(path, _FORMATS)
 
 
-def render(drawn: Figure | Axes, suffix: str, *, dpi: float = 300) -> bytes:
-    """Return the whole figure as the bytes of a file with this suffix, such as ``".svg"``."""
+def saving() -> AbstractContextManager[None]:
+    """Apply, for a while, the settings under which figures are saved."""
     import matplotlib
 
+    return matplotlib.rc_context(_SAVING)
+
+
+def render(drawn: Figure | Axes, suffix: str, *, dpi: float = 300) -> bytes:
+    """Return the whole figure as the bytes of a file with this suffix, such as ``".svg"``."""
     whole: Any = drawn.figure.figure  # from an Axes, through any subfigure
     if suffix not in (".pdf", ".svg") and whole.get_size_inches().prod() * dpi**2 > _MOST_PIXELS:
         raise RegcompareError(
             f"At dpi={dpi} this figure has over 200 million pixels. Lower dpi, or save a PDF."
         )
     buffer = io.BytesIO()
-    with matplotlib.rc_context(_SAVING):
+    with saving():
         whole.savefig(buffer, format=suffix[1:], dpi=dpi, **_FORMATS[suffix])
     return buffer.getvalue()
 

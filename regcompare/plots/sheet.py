@@ -220,7 +220,8 @@ class Sheet:
     def _save(self, path: PathLike) -> None:
         engine = self.figure.get_layout_engine()
         if self.own:  # with an engine in place, Matplotlib would write the whole file twice
-            engine.execute(self.figure)
+            with canvas.saving():  # text is measured as it will be saved, or its end is cut
+                engine.execute(self.figure)
             self.figure.set_layout_engine(None)
         canvas.save(self.figure, path, dpi=self.look.get("dpi", 300))
         if self.own:

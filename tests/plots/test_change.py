@@ -63,3 +63,11 @@ def test_refusals(cmp):
         rc.plots.change(cmp.change("expend"), level=0.5)
     with pytest.raises(TypeError, match="colour"):
         rc.plots.waterfall(cmp, "expend", colour="red")
+
+
+@pytest.mark.parametrize("picture", [rc.plots.change, rc.plots.waterfall])
+def test_long_numbers_stay_on_the_saved_page(picture, tmp_path):
+    sat = rc.datasets.load("sat").eval("expend = expend * 1000")
+    cmp = rc.compare(rc.nested("sat ~ expend", ["ratio"]), sat, method="frequentist")
+    picture(cmp, "expend", path=tmp_path / "p.png")
+    assert plt.imread(tmp_path / "p.png")[:, -3:].min() == 1
