@@ -40,9 +40,13 @@ def as_frame(data: Any) -> pd.DataFrame:
     elif hasattr(data, "to_pandas"):
         frame = data.to_pandas()
         # Dictionary codes follow the order of appearance, which must not pick the reference.
-        from_pandas = getattr(getattr(data, "schema", None), "pandas_metadata", None)
+        schema = getattr(data, "schema", None)
+        from_pandas = getattr(schema, "pandas_metadata", None)
         for name in frame.select_dtypes("category"):
-            if not (frame[name].cat.ordered or from_pandas):
+            # An Enum's order is the user's, though older Polars hands it over as unordered.
+            if isinstance(schema, Mapping) and type(schema[name]).__name__ == "Enum":
+                frame[name] = frame[name].cat.set_categories(list(schema[name].categories))
+            elif not (frame[name].cat.ordered or from_pandas):
                 frame[name] = frame[name].astype(object)
     else:
         raise RegcompareError(
