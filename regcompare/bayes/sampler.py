@@ -248,7 +248,9 @@ def run(
 
 def _returned(chains: np.ndarray, draws: int) -> np.ndarray:
     """Return the part of a run that holds `draws`, in at least four chains."""
-    walkers = max(math.ceil(draws / chains.shape[1]), 4)
+    fewest = max(math.ceil(draws / chains.shape[1]), 4)
+    even = (n for n in range(fewest, min(2 * fewest, len(chains) + 1)) if draws % n == 0)
+    walkers = next(even, fewest)
     return chains[:walkers, -math.ceil(draws / walkers) :]
 
 
