@@ -19,7 +19,7 @@ if (job$tool == "rstanarm") {
                    negative_binomial = neg_binomial_2(), gamma = Gamma("log"))
   priors <- if (job$same_priors) list(prior = normal(0, 2.5), prior_intercept = normal(0, 2.5))
   run <- function(data, qr, cores, iter = 2000) {
-    options <- list(as.formula(job$formula), family, data, QR = qr, cores = cores, iter = iter, refresh = 0, seed = 1)
+    options <- list(as.formula(job$formula), family, quote(data), QR = qr, cores = cores, iter = iter, refresh = 0, seed = 1)
     fit <- suppressWarnings(do.call(stan_glm, c(options, priors)))
     draws <- as.array(fit)
     posterior_interval(fit, 0.95)

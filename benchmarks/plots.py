@@ -63,7 +63,7 @@ def pictures(family):
 
 def measure(call, path):
     """Return the seconds that a picture takes and the bytes of its file."""
-    took, _ = timed(lambda: (call(path=path), plt.close("all")), most=2)
+    took, _ = timed(lambda: (call(path=path), plt.close("all")), most=0)
     return took, path.stat().st_size
 
 
