@@ -261,8 +261,9 @@ def chart(table):
     import matplotlib.pyplot as plt
 
     _, ax = plt.subplots(figsize=(8, 5), layout="constrained")
-    bars = ax.barh(table["work"], table["ratio"] - 1, left=1, color="#9ecae1")
-    ax.bar_label(bars, [f"{ratio:.3g}×" for ratio in table["ratio"]], padding=8, fontsize=9)
+    ax.barh(table["work"], table["ratio"] - 1, left=1, color="#9ecae1")
+    for row in table.itertuples():
+        ax.text(1.15 * max(row.ratio, row.target), row.work, f"{row.ratio:.3g}×", va="center")
     ax.plot(table["target"], table["work"], "k|", markersize=12, label="target")
     ax.set(xscale="log", xlim=(0.8, 3 * table["ratio"].max()), xlabel="Speed over the fastest peer")
     ax.xaxis.set_major_formatter("{x:g}×")
