@@ -30,6 +30,7 @@ from regcompare.wording import percents
 _RANK_BINS, _MOST_STEPS, _COLOURED = 10, 500, 4
 _MOST_CORNER = 8
 _CORNER_BINS = 22
+_SMOOTH = 0.7  # bins
 _BARE = {"color": colour(1), "plot_datapoints": False, "plot_density": False, "quiet": True}
 
 
@@ -184,17 +185,34 @@ def _draw_corner(grid: np.ndarray, draws: np.ndarray, levels: list[float]) -> No
     for j, i in combinations(range(len(grid)), 2):
         # A narrow ridge needs finer bins, or smoothing would make it look wider than it is.
         narrow = np.sqrt(max(1 - np.corrcoef(draws[:, [j, i]].T)[0, 1] ** 2, 0.003))
+        bins = round(_CORNER_BINS * min(len(draws) / 4000, 4) ** 0.2 / narrow)
+        pair, box = draws[:, [j, i]], np.array([ends[j], ends[i]])
         library.hist2d(
-            *draws[:, [j, i]].T,
-            bins=round(_CORNER_BINS * min(len(draws) / 4000, 4) ** 0.2 / narrow),
-            range=[ends[j], ends[i]],
-            levels=sorted(levels),
-            smooth=0.7,
+            *pair.T,
+            bins=bins,
+            range=box,
+            levels=_smoothed_shares(pair, bins, box, sorted(levels)),
+            smooth=_SMOOTH,
             ax=grid[i, j],
             fill_contours=True,
             contour_kwargs={"linewidths": 0.9},
             **_BARE,
         )
+
+
+def _smoothed_shares(pair: np.ndarray, bins: int, box: np.ndarray, levels: list[float]) -> list:
+    """Return the shares of corner's smoothed histogram whose contours hold `levels` of the draws.
+
+    Smoothing spreads the mass, so a contour round 95% of it would hold about 97% of the draws.
+    """
+    from scipy import ndimage
+
+    counts = np.histogram2d(pair[:, 0], pair[:, 1], bins, box)[0]
+    smoothed = ndimage.gaussian_filter(counts, _SMOOTH)
+    places = (pair - box[:, 0]) / (box[:, 1] - box[:, 0]) * bins - 0.5
+    heights = ndimage.map_coordinates(smoothed, places.T, order=1)
+    cuts = np.quantile(heights, 1 - np.array(levels))
+    return [smoothed[smoothed > cut].sum() / smoothed.sum() for cut in cuts]
 
 
 def _add_fit(sheet: Sheet, grid: np.ndarray, fit: Any, picked: list[str], levels: Any) -> None:
