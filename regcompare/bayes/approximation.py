@@ -91,7 +91,7 @@ def _leaves_range(likelihood: Likelihood, point: np.ndarray) -> bool:
         eta = likelihood.predictors(likelihood.block(rows), point)[0]
         return int(likelihood.family.outside(eta).sum())
 
-    return likelihood.design.sample.reduce(count, width=len(point)) > 0
+    return likelihood.design.sample.reduce(count, width=likelihood.width) > 0
 
 
 def _on_edge(names: list[str]) -> RegcompareError:

@@ -134,7 +134,7 @@ class Density:
             return [likelihood.compressed()]
         rows = likelihood.design.sample.rows
         count = math.ceil(rows.size * self.walkers / _CELLS)  # of about equal size, for threads
-        width = max(self.size, BLOCK_CELLS // math.ceil(rows.size / count))
+        width = max(likelihood.width, BLOCK_CELLS // math.ceil(rows.size / count))
         return list(map_blocks(likelihood.block, rows, width))
 
     @functools.cached_property

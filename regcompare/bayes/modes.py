@@ -172,7 +172,9 @@ def _robust_starts(density: Density, fitted: np.ndarray) -> Iterator[np.ndarray]
     residual = block.y - likelihood.predictors(block, fitted[:k])[0]
     if len(residual) < 2 * k + 2:
         return
-    Z = linalg.solve_triangular(likelihood.basis.R, block.Z.T, trans="T").T  # free of units
+    Z = linalg.solve_triangular(
+        likelihood.basis.R, np.asarray(block.Z).T, trans="T"
+    ).T  # free of units
     count = max(_SUBSETS_KEPT, min(_SUBSETS, 20_000 // k**2))
     rows = np.random.default_rng(0).random((count, len(Z))).argsort(axis=1)[:, : k + 1]
     changes = (np.linalg.pinv(Z[rows], 1e-8) @ residual[rows, None])[..., 0]

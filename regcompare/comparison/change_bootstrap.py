@@ -127,11 +127,12 @@ class _Plain:
     def refit(self, rows: Rows) -> Refit:
         block, T = self.likelihood.block(rows), self.likelihood.basis.T
         eta, _ = self.likelihood.predictors(block, self.anchor.estimate.point)
-        pulls = block.Z * (block.y - eta)[:, None]  # residuals keep the digits of a large outcome
+        Z = np.asarray(block.Z)
+        pulls = Z * (block.y - eta)[:, None]  # residuals keep the digits of a large outcome
 
         def solve(weights: np.ndarray) -> tuple[np.ndarray, int]:
             weights = weights if block.w is None else weights * block.w
-            shift = np.linalg.solve(grams(block.Z, weights), (weights @ pulls)[..., None])
+            shift = np.linalg.solve(grams(Z, weights), (weights @ pulls)[..., None])
             return self.anchor.beta + shift[..., 0] @ T.T, 0
 
         return solve

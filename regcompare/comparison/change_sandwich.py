@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcompare.comparison.change_statistics import Expansion, Plan
+from regcompare.comparison.change_statistics import Expansion, Moves, Plan
 from regcompare.design import Rows, Sample
+from regcompare.design.matrix import Scaled
 from regcompare.design.sample import add_tuples
 from regcompare.errors import EstimabilityWarning, warn
 from regcompare.frequentist import Fit
@@ -112,22 +113,22 @@ def influence(
     columns, decided = [], []
     for statistic, (_, jacobian, direct) in zip(plan.statistics, parts, strict=True):
         moved, pinned = moves[statistic.model]
-        own = moved @ jacobian.T
+        own = moved(jacobian)
         columns.append(own if direct is None else own + direct(rows, moved if leave_out else None))
         decided.append(_decided(anchors[statistic.model].estimate, pinned, jacobian))
     return np.hstack(columns) @ plan.C.T * np.where(plan.touched(decided), np.nan, 1.0)
 
 
-def _moves(anchor: Anchor, rows: Rows, leave_out: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's influence on beta, and the rows of Z that have leverage 1."""
+def _moves(anchor: Anchor, rows: Rows, leave_out: bool) -> tuple[Moves, np.ndarray]:
+    """Return the rows' influence on beta, and the rows of Z that have leverage 1."""
     block = anchor.estimate.likelihood.block(rows)
-    S = scores(anchor.estimate, block)
-    moved = S @ anchor.response[: S.shape[1]]
-    if not leave_out:
-        return moved, block.Z[:0]
-    h = leverages(anchor.estimate, block)
-    full = h > FULL_LEVERAGE
-    return moved / np.where(full, np.inf, 1 - h)[:, None], block.Z[full]
+    S, full = scores(anchor.estimate, block), np.zeros(rows.size, dtype=bool)
+    if leave_out:
+        h = leverages(anchor.estimate, block)
+        full = h > FULL_LEVERAGE
+        S = Scaled(S.X, S.factor / np.where(full, np.inf, 1 - h))
+    response = anchor.response[: S.X.shape[1]]
+    return lambda L: S.times(response @ L.T), np.asarray(block.Z[np.flatnonzero(full)])
 
 
 def _decided(estimate: Estimate, pinned: np.ndarray, jacobian: np.ndarray) -> np.ndarray:

@@ -16,19 +16,21 @@ from regcompare.design import Rows
 from regcompare.results.effects import Effect
 
 Reweighted = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# Takes (q, p) combinations of the coefficients to each row's (rows, q) influence on them.
+Moves = Callable[[np.ndarray], np.ndarray]
 
 
 class Expansion(NamedTuple):
     """q numbers at an estimate, with their (q, p) derivatives by the coefficients.
 
     `direct` gives the (rows, q) influence that each row has other than through the coefficients.
-    Its second argument is None, or asks for leave-one-out influence and holds each row's
-    (rows, p) influence on the coefficients.
+    Its second argument is None, or asks for leave-one-out influence and gives the rows'
+    influence on the coefficients.
     """
 
     value: np.ndarray
     jacobian: np.ndarray
-    direct: Callable[[Rows, np.ndarray | None], np.ndarray] | None = None
+    direct: Callable[[Rows, Moves | None], np.ndarray] | None = None
 
 
 class Statistic(Protocol):

@@ -17,6 +17,7 @@ from regcompare.comparison.change_bootstrap import penalised
 from regcompare.comparison.change_statistics import (
     Coefficients,
     Expansion,
+    Moves,
     Plan,
     Reweighted,
     Statistic,
@@ -25,13 +26,13 @@ from regcompare.comparison.change_statistics import (
 from regcompare.comparison.nesting import spans
 from regcompare.comparison.terms import Terms
 from regcompare.design import Design, Rows, Sample
+from regcompare.design.matrix import Matrix, cross, gram, squared_lengths
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError, check_choice, listing
 from regcompare.frequentist.covariance import FULL_LEVERAGE
 from regcompare.results.quantity import check_level
 from regcompare.solve import Likelihood, triangle_of
 from regcompare.solve.newton import inverse_root
-from regcompare.solve.triangle import product
 
 if TYPE_CHECKING:
     from regcompare.comparison.comparison import Comparison
@@ -187,38 +188,41 @@ class Shares:
 
         def summarise(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
             Z, X, w = self._block(rows)
-            weighted = Z.T * product(w, rows.freq)
-            return weighted @ Z, weighted @ X
+            return gram(Z, w * rows.counts), cross(Z, X, w * rows.counts)
 
-        gram, cross = sample.reduce(summarise, add_tuples, width=len(design.columns))
-        self.root = inverse_root(gram)
-        self.slopes = self.root @ (self.root.T @ cross)  # of the added columns on Z
+        own, mixed = sample.reduce(summarise, add_tuples, width=len(design.columns))
+        self.root = inverse_root(own)
+        self.slopes = self.root @ (self.root.T @ mixed)  # of the added columns on Z
 
-    def _block(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _block(self, rows: Rows) -> tuple[Matrix, Matrix, np.ndarray]:
         block = self.smaller.block(rows)
         w = np.ones(rows.size) if block.w is None else block.w
-        return block.Z, rows.matrix(self.columns, self.shift), w
+        return block.Z, rows.compact(self.columns, self.shift), w
 
     def expand(self, beta: np.ndarray) -> Expansion:
         G = self.T @ self.slopes + self.undo
         jacobian = np.zeros((len(G) * self.member.shape[1], len(beta)))
         jacobian[:, self.added] = -(G[:, None, :] * self.member.T).reshape(len(jacobian), -1)
 
-        def direct(rows: Rows, moved: np.ndarray | None) -> np.ndarray:
+        response, added = self.root @ (self.T @ self.root).T, np.eye(len(beta))[self.added]
+        split = beta[self.added, None] * self.member
+
+        def direct(rows: Rows, moved: Moves | None) -> np.ndarray:
             Z, X, w = self._block(rows)
-            whitened, b = Z @ self.root, beta[self.added]
-            pull = whitened @ (self.T @ self.root).T * w[:, None]
+            pull, by_group = Z @ response * w[:, None], X @ split - Z @ (self.slopes @ split)
             if moved is not None:  # leaving a row out moves G and b at once
-                h = w * np.einsum("ij,ij->i", whitened, whitened)
+                h = w * squared_lengths(Z, self.root)
                 pull /= np.where(h > FULL_LEVERAGE, np.inf, 1 - h)[:, None]
-                b = b - moved[:, self.added]
-            by_group = ((X - Z @ self.slopes) * b) @ self.member
+                left = Z @ self.slopes
+                left -= np.asarray(X)
+                left *= moved(added)
+                by_group += left @ self.member
             return -(pull[:, :, None] * by_group[:, None, :]).reshape(rows.size, -1)
 
         return Expansion(jacobian @ beta, jacobian, direct)
 
     def reweighted(self, rows: Rows) -> Reweighted:
-        Z, X, w = self._block(rows)
+        Z, X, w = map(np.asarray, self._block(rows))
 
         def shares(beta: np.ndarray, weights: np.ndarray) -> np.ndarray:
             weights = weights * w

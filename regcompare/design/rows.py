@@ -4,11 +4,18 @@ A design column is a product of parts, one for each factor of its term. Describi
 several models share one matrix of their distinct columns, which Patsy's builder cannot do.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from regcompare.design.matrix import Indexed, Matrix
+
+# A factor with so many columns is looked up by level, in a block of so many rows for each column.
+INDEXED_COLUMNS, INDEXED_DEPTH = 40, 4
 
 
 class Part(NamedTuple):
@@ -35,8 +42,29 @@ class Column:
     name: str = field(compare=False)
     key: str = field(compare=False)
 
+    @property
+    def coded_by(self) -> str | None:
+        """The categorical factor whose level alone decides the column, if there is one."""
+        return self.parts[0].factor if len(self.parts) == 1 and self.parts[0].contrast else None
+
 
 INTERCEPT = Column((), "Intercept", "Intercept")
+
+
+def coded_columns(columns: Sequence[Column]) -> list[int]:
+    """Return the positions of the widest factor's own columns, if they are worth looking up."""
+    by_factor = defaultdict(list)
+    for j, column in enumerate(columns if len(columns) >= INDEXED_COLUMNS else ()):
+        if column.coded_by is not None:
+            by_factor[column.coded_by].append(j)
+    widest = max(by_factor.values(), key=len, default=[])
+    return widest if len(widest) >= INDEXED_COLUMNS else []
+
+
+def compact_width(columns: Sequence[Column]) -> int:
+    """Return about how many numbers `Rows.compact` holds for each row."""
+    coded = len(coded_columns(columns))
+    return len(columns) - coded + 2 * bool(coded)
 
 
 @dataclass(frozen=True)
@@ -74,17 +102,46 @@ class Rows:
         out = np.empty((len(columns), self.size))
         codes: dict[str, np.ndarray] = {}
 
-        def read(part: Part) -> np.ndarray:
-            value = self.values[part.factor]
-            if not part.contrast:
-                return value if part.position < 0 else value[:, part.position]
-            if part.factor not in codes:
-                codes[part.factor] = value.astype(np.intp)
-            return part.coding.take(codes[part.factor], mode="clip")
+        def levels(factor: str) -> np.ndarray:
+            if factor not in codes:
+                codes[factor] = self.values[factor].astype(np.intp)
+            return codes[factor]
 
-        for j, column in enumerate(columns):
-            product: Any = read(column.parts[0]) if column.parts else 1.0
-            for part in column.parts[1:]:
-                product = product * read(part)
-            np.subtract(product, 0.0 if shift is None else shift[j], out=out[j])
+        def read(part: Part) -> np.ndarray:
+            if part.contrast:
+                return part.coding.take(levels(part.factor), mode="clip")
+            value = self.values[part.factor]
+            return value if part.position < 0 else value[:, part.position]
+
+        shift = np.zeros(len(columns)) if shift is None else shift
+        for factor, run in itertools.groupby(range(len(columns)), lambda j: columns[j].coded_by):
+            own = list(run)
+            if factor is not None:  # one lookup for all its columns
+                table = _table([columns[j] for j in own], shift[own])
+                table.take(levels(factor), axis=1, out=out[own[0] : own[-1] + 1], mode="clip")
+                continue
+            for j in own:
+                parts = columns[j].parts
+                product: Any = read(parts[0]) if parts else 1.0
+                for part in parts[1:]:
+                    product = product * read(part)
+                np.subtract(product, shift[j], out=out[j])
         return out.T
+
+    def compact(self, columns: Sequence[Column], shift: np.ndarray | None = None) -> Matrix:
+        """Return `matrix`, or an `Indexed` block that stands for it if a factor is wide."""
+        coded = coded_columns(columns)
+        if not coded or self.size < INDEXED_DEPTH * len(coded):
+            return self.matrix(columns, shift)
+        shift = np.zeros(len(columns)) if shift is None else shift
+        table = _table([columns[j] for j in coded], shift[coded]).T
+        plain = np.delete(np.arange(len(columns)), coded)
+        dense = self.matrix([columns[j] for j in plain.tolist()], shift[plain])
+        codes = self.values[columns[coded[0]].parts[0].factor].astype(np.intp)
+        return Indexed(dense, plain, table, np.array(coded), codes)
+
+
+def _table(columns: Sequence[Column], shift: np.ndarray) -> np.ndarray:
+    """Return the (columns, levels) values, less `shift`, of columns that one factor decides."""
+    joined = b"".join(column.parts[0].contrast for column in columns)
+    return np.frombuffer(joined).reshape(len(columns), -1) - shift[:, None]

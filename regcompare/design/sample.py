@@ -23,8 +23,9 @@ from regcompare.parallel import thread_map
 
 S = TypeVar("S")
 
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 65_536
 BLOCK_CELLS = 2**21
+_CACHED_CELLS = 2**18
 
 
 @dataclass(eq=False)
@@ -103,7 +104,10 @@ class Sample:
         """Return about `size` rows spread over the sample, the same ones each time."""
         if self.size <= size:
             return self.rows
-        return self.rows.select(np.sort(np.random.default_rng(0).integers(self.size, size=size)))
+        if ("pilot", size) not in self.memo:  # the models share it
+            picks = np.sort(np.random.default_rng(0).integers(self.size, size=size))
+            self.memo["pilot", size] = self.rows.select(picks)
+        return self.memo["pilot", size]
 
     def each(self, jobs: Sequence[Callable[[], S]]) -> list[S]:
         """Run one job for each model."""
@@ -126,7 +130,9 @@ def map_blocks(
     function: Callable[[Rows], S], rows: Rows, width: int = 1, *, threads: bool = True
 ) -> Iterator[S]:
     """Yield `function` of each block of `rows`, in order."""
-    step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // width))
+    # Long blocks fall out of the cache; with short ones, threads mostly hand over the GIL.
+    cached = max(_CACHED_CELLS // width, BLOCK_ROWS // 4)
+    step = max(1, min(BLOCK_ROWS, cached, BLOCK_CELLS // width))
     if rows.size <= step:
         return iter([function(rows)])
     mapper = thread_map if threads else map

@@ -11,13 +11,13 @@ import pandas as pd
 from scipy import linalg, special
 
 from regcompare.design import Rows
+from regcompare.design.matrix import beside, gram, sums
 from regcompare.design.sample import add_tuples
 from regcompare.errors import listing
 from regcompare.frequentist.cautions import OVERDISPERSED
 from regcompare.frequentist.covariance import ClusterSums
 from regcompare.frequentist.influence import fitted_block, mean_part, normal_scores, tails
 from regcompare.labels import label
-from regcompare.solve.likelihood import gram
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
@@ -102,12 +102,18 @@ def _linearity(fit: "Fit") -> Check:
     def summarise(rows: Rows) -> tuple:
         at = fitted_block(found, rows)
         eta = at.block.Z @ found.gamma
-        M = np.c_[at.block.Z, rows.matrix(columns, means) ** 2, (eta - middle) ** 2]
-        S, freq = M * at.score[:, None], rows.counts
-        meat = ClusterSums.of(rows, S) if fit.cov_type == "cluster" else robust and gram(S, freq)
-        return gram(M, at.weight * freq), freq @ S, meat
+        M = beside(at.block.Z, rows.matrix(columns, means) ** 2, (eta - middle) ** 2)
+        freq, clustered = rows.counts, fit.cov_type == "cluster"
+        meat = (
+            ClusterSums.of(rows, M, at.score)
+            if clustered
+            else robust and gram(M, at.score**2 * freq)
+        )
+        return gram(M, at.weight * freq), sums(at.score * freq, M), meat
 
-    information, score, meat = design.sample.reduce(summarise, add_tuples, width=2 * k)
+    information, score, meat = design.sample.reduce(
+        summarise, add_tuples, width=2 * fit.likelihood.width
+    )
     # Each column of C makes one square, less its regression on the design.
     C = np.vstack([-found.bread @ (found.bread.T @ information[:k, k:]), np.eye(len(score) - k)])
     variance = np.einsum("ij,ij->j", C, information @ C)
@@ -138,11 +144,11 @@ def _spread(fit: "Fit", z: np.ndarray) -> Check:
     basis = fit.likelihood.basis
 
     def summarise(rows: Rows) -> np.ndarray:
-        M = np.c_[np.ones(rows.size), basis.matrix(rows), z[rows.start :][: rows.size] ** 2]
+        M = beside(basis.matrix(rows), np.ones(rows.size), z[rows.start :][: rows.size] ** 2)
         return gram(M, rows.counts)
 
-    G = fit.design.sample.reduce(summarise, width=basis.rank)
-    n, mean, size = G[0, 0], G[0, -1] / G[0, 0], np.sqrt(G.diagonal()[:-1])
+    G = fit.design.sample.reduce(summarise, width=basis.width)
+    n, mean, size = G[-2, -2], G[-2, -1] / G[-2, -2], np.sqrt(G.diagonal()[:-1])
     cross = G[:-1, -1] / size
     slopes, _, rank, _ = linalg.lstsq(G[:-1, :-1] / size / size[:, None], cross, cond=1e-10)
     explained, total = max(slopes @ cross - n * mean**2, 0.0), G[-1, -1] - n * mean**2

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import linalg
 
 from regcompare.design import Rows
+from regcompare.design.matrix import Matrix, Scaled, beside, gram, grouping, squared_lengths, sums
 from regcompare.design.sample import add_tuples
 from regcompare.errors import EstimabilityWarning, RegcompareError, check_choice, warn
 from regcompare.frequentist.estimate import Estimate
 from regcompare.solve import Block, Likelihood
+from regcompare.solve.triangle import product
 
 COV_TYPES = ("nonrobust", "HC0", "HC1", "HC2", "HC3", "cluster")
 FEW_CLUSTERS = 10
@@ -80,13 +82,16 @@ def covariance(estimate: Estimate, kind: str) -> Covariance:
 
     clusters, pinned = None, np.zeros((0, d))
     if kind == "cluster":
-        sums = sample.reduce(
-            lambda rows: ClusterSums.of(rows, scores(estimate, likelihood.block(rows))), width=d
+        totals = sample.reduce(
+            lambda rows: ClusterSums.of(rows, *scores(estimate, likelihood.block(rows))),
+            width=likelihood.width,
         ).total()
-        clusters, meat = len(sums), sums.T @ sums
+        clusters, meat = len(totals), gram(totals)
         meat *= cluster_correction(clusters) * (n - 1) / estimate.df_resid
     else:
-        meat, found = sample.reduce(lambda rows: _meat(estimate, rows, kind), add_tuples, width=d)
+        meat, found = sample.reduce(
+            lambda rows: _meat(estimate, rows, kind), add_tuples, width=likelihood.width
+        )
         meat *= n / estimate.df_resid if kind == "HC1" else 1.0
         pinned = np.vstack(found)
     if len(pinned):
@@ -110,20 +115,18 @@ def cluster_correction(clusters: int) -> float:
     return clusters / (clusters - 1)
 
 
-def scores(estimate: Estimate, block: Block) -> np.ndarray:
+def scores(estimate: Estimate, block: Block) -> Scaled:
     """Return each row's score, (rows, len(bread)), counting the row once."""
     likelihood = estimate.likelihood
     with np.errstate(all="ignore"):
         terms = likelihood.family.terms(
             block.y, block.w, *likelihood.predictors(block, estimate.point), value=False
         )
-    own = block.Z * terms.score[:, None]
     if len(estimate.bread) == block.Z.shape[1]:
-        return own
+        return Scaled(block.Z, terms.score)
     matrices = likelihood.extra_matrices(block, len(terms.extra_scores))
-    return np.hstack(
-        [own, *(M * s[:, None] for M, s in zip(matrices, terms.extra_scores, strict=True))]
-    )
+    pairs = zip([np.asarray(block.Z), *matrices], [terms.score, *terms.extra_scores], strict=True)
+    return Scaled(beside(*(M * s[:, None] for M, s in pairs)), np.ones(len(block.y)))
 
 
 def leverages(estimate: Estimate, block: Block) -> np.ndarray:
@@ -133,24 +136,22 @@ def leverages(estimate: Estimate, block: Block) -> np.ndarray:
         weight = likelihood.family.information(
             block.w, *likelihood.predictors(block, estimate.point)
         )
-    whitened = estimate.bread[: block.Z.shape[1]].T @ block.Z.T
-    return weight * np.einsum("ji,ji->i", whitened, whitened)
+    return weight * squared_lengths(block.Z, estimate.bread[: block.Z.shape[1]])
 
 
 def _meat(estimate: Estimate, rows: Rows, kind: str) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return a block's sum of outer products, and its rows of Z that have leverage 1."""
     block = estimate.likelihood.block(rows)
-    S = scores(estimate, block)
-    factor = 1.0 if block.freq is None else np.sqrt(block.freq)
+    S, factor = scores(estimate, block)
+    weights = factor * factor if block.freq is None else factor * factor * block.freq
     pinned = np.zeros((0, S.shape[1]))
     if kind in ("HC2", "HC3"):
-        h = leverages(estimate, block)
-        full = h > FULL_LEVERAGE
-        factor = factor / np.where(full, np.inf, 1 - h) ** (0.5 if kind == "HC2" else 1.0)
-        pinned = np.pad(block.Z[full], [(0, 0), (0, S.shape[1] - block.Z.shape[1])])
-    if np.ndim(factor):
-        S *= np.reshape(factor, (-1, 1))
-    return S.T @ S, [pinned]
+        left = 1 - leverages(estimate, block)
+        if (full := left < 1 - FULL_LEVERAGE).any():
+            left[full] = np.inf
+            pinned = np.pad(np.asarray(block.Z[full]), [(0, 0), (0, S.shape[1] - block.Z.shape[1])])
+        weights /= left if kind == "HC2" else left * left
+    return gram(S, weights, spend=True), [pinned]
 
 
 @dataclass(frozen=True)
@@ -161,16 +162,15 @@ class ClusterSums:
     sums: list[np.ndarray]
 
     @classmethod
-    def of(cls, rows: Rows, values: np.ndarray) -> "ClusterSums":
-        """Sum (rows, d) values by cluster, each row counted by its frequency."""
-        return cls._grouped(rows.cluster, values, rows.freq)
+    def of(cls, rows: Rows, values: Matrix, factor: np.ndarray | None = None) -> "ClusterSums":
+        """Sum (rows, d) values by cluster, each row times its `factor` and its frequency."""
+        return cls._grouped(rows.cluster, values, product(factor, rows.freq))
 
     @classmethod
-    def _grouped(cls, labels: object, values: np.ndarray, freq: np.ndarray | None) -> "ClusterSums":
+    def _grouped(cls, labels: object, values: Matrix, weights: np.ndarray | None) -> "ClusterSums":
         codes, distinct = pd.factorize(np.asarray(labels))
-        n = len(codes)
-        entries = (np.ones(n) if freq is None else freq, codes, np.arange(n + 1))
-        return cls([np.asarray(distinct)], [sparse.csc_array(entries, (len(distinct), n)) @ values])
+        weights = np.ones(len(codes)) if weights is None else weights
+        return cls([np.asarray(distinct)], [sums(grouping(codes, len(distinct), weights), values)])
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         both = ClusterSums(self.labels + other.labels, self.sums + other.sums)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg, special
 
 from regcompare.design import Rows
+from regcompare.design.matrix import gram
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError
 from regcompare.solve import Likelihood
-from regcompare.solve.likelihood import gram
 from regcompare.solve.maximum import fit_jointly, fit_mean
 from regcompare.solve.newton import inverse_root
 from regcompare.solve.separation import perfectly_fitted, runaway_directions
@@ -134,7 +134,7 @@ def estimate(likelihood: Likelihood) -> Estimate:
         value, _, curvature = likelihood.evaluate(point)
         return Estimate(likelihood, point, inverse_root(curvature), no_runaway, value, curvature)
     information, value, saturated, pearson, perfect, outside = likelihood.design.sample.reduce(
-        lambda rows: _final_sums(likelihood, rows, point), add_tuples, width=p
+        lambda rows: _final_sums(likelihood, rows, point), add_tuples, width=likelihood.width
     )
     if outside or (perfect and family.link.name == "identity"):
         raise _no_maximum(likelihood)
@@ -167,7 +167,7 @@ def _final_sums(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tuple:
         squares[perfect & family.discrete] = 0.0  # 0 / 0
         binary = family.name == "binomial" and likelihood.outcome.binary
         return (
-            gram(block.Z, product(information, freq)),
+            gram(block.Z, product(information, freq), spend=True),
             total(terms.value),
             0.0 if binary else total(family.saturated(y, w, extra)),
             total(squares),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from regcompare.design.matrix import lengths
 from regcompare.design.sample import remembered
 from regcompare.errors import check_choice, warn
 from regcompare.frequentist import (
@@ -94,15 +95,15 @@ class Fit(Result):
         if not self.estimate.runaway.size:
             return np.zeros(len(L), dtype=bool)
         # An average over rows gives the perfectly fitted ones a weight that is tiny but not 0.
-        return moves_along(L, self.estimate.runaway, 1e-4 * np.linalg.norm(L @ self.root, axis=1))
+        return moves_along(L, self.estimate.runaway, 1e-4 * lengths(L, self.root))
 
     def errors(self, L: np.ndarray) -> np.ndarray:
         """Return the standard errors of ``L @ beta``; NaN where a row of leverage 1 decides it."""
-        errors = np.linalg.norm(L @ self.root, axis=1)
+        errors = lengths(L, self.root)
         if self.covariance.unknown.size:
             basis = self.likelihood.basis
-            reach = np.linalg.norm(L @ basis.T @ self.estimate.bread[: basis.rank], axis=1)
-            moves = np.abs(L @ basis.T @ self.covariance.unknown[: basis.rank]).max(axis=1)
+            reach = lengths(L, basis.T @ self.estimate.bread[: basis.rank])
+            moves = np.abs(L @ (basis.T @ self.covariance.unknown[: basis.rank])).max(axis=1)
             errors[moves > 1e-7 * reach] = np.nan
         return errors
 

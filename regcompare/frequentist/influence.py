@@ -8,16 +8,26 @@ import pandas as pd
 from scipy import special
 
 from regcompare.design import Rows
+from regcompare.design.matrix import Scaled, gram
 from regcompare.design.sample import map_blocks
 from regcompare.frequentist.covariance import FULL_LEVERAGE, leverages
 from regcompare.frequentist.estimate import Estimate, is_joint
 from regcompare.solve import Block
-from regcompare.solve.likelihood import gram
 from regcompare.solve.newton import inverse_root
 from regcompare.solve.triangle import product
 
 if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
+
+_MEASURES = (
+    "fitted",
+    "residual",
+    "leverage",
+    "std_residual",
+    "student_residual",
+    "quantile_residual",
+    "cooks_distance",
+)
 
 
 class Fitted(NamedTuple):
@@ -49,7 +59,7 @@ def mean_part(found: Estimate) -> Estimate:
         at = fitted_block(found, rows)
         return gram(at.block.Z, product(at.weight, rows.freq))
 
-    total = found.likelihood.design.sample.reduce(information, width=len(found.gamma))
+    total = found.likelihood.design.sample.reduce(information, width=found.likelihood.width)
     return replace(found, bread=inverse_root(total))
 
 
@@ -108,17 +118,28 @@ def influence(self: "Fit", *, dfbetas: bool = True, seed: int | None = 0) -> pd.
     found, sample = mean_part(self.estimate), self.design.sample
     shares = np.random.default_rng(seed).random(sample.size)
 
-    def measure(rows: Rows) -> dict[str, np.ndarray]:
-        return _measures(self, found, rows, shares[rows.start : rows.start + rows.size], dfbetas)
+    names = [*_MEASURES, *(f"dfbetas[{name}]" for name in self.design.names if dfbetas)]
+    table = np.empty((len(names), sample.size))
+    root = self.likelihood.basis.T @ found.bread
+    with np.errstate(all="ignore"):
+        root /= np.linalg.norm(root, axis=1)[:, None]
+    root[found.runaway.any(axis=1)] = np.nan
+    response = root @ found.bread.T
 
-    blocks = list(map_blocks(measure, sample.rows, len(self.beta)))
-    table = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-    return pd.DataFrame(table, index=sample.raw.index)
+    def fill(rows: Rows) -> None:
+        own = slice(rows.start, rows.start + rows.size)
+        table[: len(_MEASURES), own], (Z, pull) = _measures(self, found, rows, shares[own])
+        if dfbetas:
+            np.multiply(response @ Z.T, pull, out=table[len(_MEASURES) :, own])
+
+    list(map_blocks(fill, sample.rows, self.likelihood.width + len(names)))
+    return pd.DataFrame(table.T, sample.raw.index, names, copy=False)
 
 
 def _measures(
-    fit: "Fit", found: Estimate, rows: Rows, shares: np.ndarray, dfbetas: bool
-) -> dict[str, np.ndarray]:
+    fit: "Fit", found: Estimate, rows: Rows, shares: np.ndarray
+) -> tuple[list[np.ndarray], Scaled]:
+    """Return a block's `_MEASURES`, and the scores that its dfbetas come from."""
     at, basis = fitted_block(found, rows), fit.likelihood.basis
     block, h = at.block, leverages(found, at.block)
     left = np.where(h > FULL_LEVERAGE, np.nan, 1 - h)
@@ -138,19 +159,13 @@ def _measures(
             if fit.family.name not in ("binomial", "poisson"):
                 student /= sigma
             pull = np.copysign(own, pearson) / sigma
-        table = {
-            "fitted": at.mu,
-            "residual": residual,
-            "leverage": np.minimum(h, 1.0),
-            "std_residual": own / np.sqrt(fit.scale * left),
-            "student_residual": student,
-            "quantile_residual": normal_scores(tails(fit, rows, at.mu), shares),
-            "cooks_distance": (pearson / left) ** 2 * h / (fit.scale * basis.rank),
-        }
-        if dfbetas:
-            root = basis.T @ found.bread
-            root /= np.linalg.norm(root, axis=1)[:, None]
-            root[found.runaway.any(axis=1)] = np.nan
-            moves = root @ found.bread.T @ block.Z.T * (pull * np.sqrt(at.weight) / left)
-            table |= {f"dfbetas[{x}]": row for x, row in zip(fit.design.names, moves, strict=True)}
-    return table
+        measures = [
+            at.mu,
+            residual,
+            np.minimum(h, 1.0),
+            own / np.sqrt(fit.scale * left),
+            student,
+            normal_scores(tails(fit, rows, at.mu), shares),
+            (pearson / left) ** 2 * h / (fit.scale * basis.rank),
+        ]
+        return measures, Scaled(block.Z, pull * np.sqrt(at.weight) / left)

@@ -85,5 +85,5 @@ def _possible(fit: "Fit", point: np.ndarray) -> bool:
     likelihood, family = fit.likelihood, fit.family
     return not family.can_leave_range or not fit.design.sample.reduce(
         lambda rows: family.outside(likelihood.predictors(likelihood.block(rows), point)[0]).sum(),
-        width=len(point),
+        width=likelihood.width,
     )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,9 @@ import pandas as pd
 from regcompare.design import Column, Design, Rows
 from regcompare.design.design import check_row_by_row
 from regcompare.design.factors import Raw
+from regcompare.design.matrix import Matrix, sums
 from regcompare.design.plan import row_options
+from regcompare.design.rows import compact_width
 from regcompare.design.sample import BLOCK_CELLS, add_tuples
 from regcompare.errors import RegcompareError, about, check_choice
 from regcompare.parallel import thread_map
@@ -33,8 +35,29 @@ SCALES = ("difference", "ratio", "odds_ratio")
 TOLERANCE = 0.005  # of the remainder's standard error, in posterior SDs
 _BATCH, _BATCHES = 256, 16
 
-# A block of the design, its offset, and the (settings, p) multipliers of its columns.
-Setting = tuple[np.ndarray, Any, np.ndarray]
+
+class Settings(NamedTuple):
+    """A block of the design under some settings: column j is ``X[:, source[j]]`` times a number.
+
+    `multipliers` holds those numbers, (settings, p).
+    """
+
+    X: Matrix
+    offset: Any
+    multipliers: np.ndarray
+    source: np.ndarray
+
+    def eta(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return the linear predictor of (..., p) coefficients that include the multipliers."""
+        if self.X.shape[1] < len(self.source):
+            coefficients = coefficients @ np.equal.outer(self.source, range(self.X.shape[1]))
+        eta = coefficients @ self.X.T
+        eta += self.offset
+        return eta
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """Return the weighted sums of the p columns, before the multipliers."""
+        return sums(weights, self.X)[..., self.source]
 
 
 def effect_variables(design: Design) -> list[str]:
@@ -105,7 +128,7 @@ class Effect:
     def is_ratio(self) -> bool:
         return self.scale != "difference"
 
-    def _split_columns(self) -> tuple[list[Column], np.ndarray] | None:
+    def _split_columns(self) -> tuple[list[Column], np.ndarray, np.ndarray] | None:
         """Write each column as its other factors times a number for each level, if it is that.
 
         One block of the design then serves all the levels.
@@ -125,22 +148,24 @@ class Effect:
             ]
             for mine in (True, False)
         )
-        return rest, at_levels.matrix(own)
+        distinct = {column: j for j, column in enumerate(dict.fromkeys(rest))}
+        return list(distinct), at_levels.matrix(own), np.array([distinct[c] for c in rest])
 
-    def _settings(self, rows: Rows, places: np.ndarray | None = None) -> Iterator[Setting]:
+    def _settings(self, rows: Rows, places: np.ndarray | None = None) -> Iterator[Settings]:
         """Yield the design under the settings, for a block or for the rows at `places`."""
 
         def offset(rows: Rows) -> Any:
             return 0.0 if rows.offset is None else rows.offset
 
         if self._split is not None:
-            yield rows.matrix(self._split[0]), offset(rows), self._split[1]
+            yield Settings(rows.compact(self._split[0]), offset(rows), *self._split[1:])
             return
-        columns, ones = self.design.columns, np.ones((1, len(self.design.columns)))
+        columns = self.design.columns
+        as_they_are = np.ones((1, len(columns))), np.arange(len(columns))
         which: Any = slice(rows.start, rows.start + rows.size) if places is None else places
         raw = self.design.sample.raw.select(which)
         if self.levels is None:
-            yield rows.matrix(columns), offset(rows), ones
+            yield Settings(rows.compact(columns), offset(rows), *as_they_are)
             values = {f"+ {self.step}": raw.columns[self.variable] + self.step}
         else:
             each = (self.levels.values[np.full(rows.size, i)] for i in range(len(self.others) + 1))
@@ -151,7 +176,7 @@ class Effect:
                 changed = {key: factor.evaluate(moved) for key, factor in self.factors.items()}
                 options = row_options(moved, self.offsets)
             there = replace(rows, values={**rows.values, **changed}, **options)
-            yield there.matrix(columns), offset(there), ones
+            yield Settings(there.compact(columns), offset(there), *as_they_are)
 
     def weights(self, rows: Rows) -> np.ndarray:
         """Return each row's weight in the average, its frequency aside: trials and sampling."""
@@ -163,9 +188,9 @@ class Effect:
         """Return the (..., rows, settings) predicted means of a block, or of rows at `places`."""
         inverse = self.family.link.inverse
         found = [
-            inverse((beta * row) @ X.T + offset)
-            for X, offset, multipliers in self._settings(rows, places)
-            for row in multipliers
+            inverse(each.eta(beta * row))
+            for each in self._settings(rows, places)
+            for row in each.multipliers
         ]
         return np.stack(found, axis=-1)
 
@@ -175,18 +200,22 @@ class Effect:
 
         def summarise(rows: Rows) -> tuple:
             w: Any = product(self.weights(rows), rows.freq)
-            sums, slopes = [], []
-            for X, offset, multipliers in self._settings(rows):
-                eta = (beta * multipliers) @ X.T + offset
-                sums.append(link.inverse(eta) @ w)
-                rise = w if link.name == "identity" else link.slope(eta) * w
-                slopes.append(rise @ X * multipliers)
-            return np.concatenate(sums), np.vstack(slopes), w.sum()
+            means, slopes = [], []
+            for each in self._settings(rows):
+                if link.name == "identity":  # the average of a linear function
+                    slopes.append(each.sums(w) * each.multipliers)
+                    means.append(slopes[-1] @ beta + np.sum(w * each.offset))
+                else:
+                    eta = each.eta(beta * each.multipliers)
+                    means.append(np.dot(link.inverse(eta), w))
+                    slopes.append(each.sums(link.slope(eta) * w) * each.multipliers)
+            return np.concatenate(means), np.vstack(slopes), w.sum()
 
         if self._last[0] != beta.tobytes():
-            width = len(beta) + len(self.others)
-            sums, slopes, total = self.design.sample.reduce(summarise, add_tuples, width=width)
-            self._last = beta.tobytes(), (sums / total, slopes / total, total)
+            width = compact_width(self.design.columns)
+            width += 0 if link.name == "identity" else 8 * len(self.others)  # to stay in the cache
+            means, slopes, total = self.design.sample.reduce(summarise, add_tuples, width=width)
+            self._last = beta.tobytes(), (means / total, slopes / total, total)
         return self._last[1]
 
     def combine(self, averages: np.ndarray) -> np.ndarray:
@@ -248,33 +277,35 @@ class Effect:
         def batch(places: np.ndarray) -> np.ndarray:
             """Sum the means over some rows, less their linear expansion unless `exact`."""
             rows = sample.rows.select(places)
-            w, sums = product(self.weights(rows), rows.freq), []
-            for X, offset, multipliers in self._settings(rows, places):
-                for row in multipliers:
-                    own = link.inverse((beta * row) @ X.T + offset) @ w
+            w, found = product(self.weights(rows), rows.freq), []
+            for each in self._settings(rows, places):
+                for row in each.multipliers:
+                    own = link.inverse(each.eta(beta * row)) @ w
                     if not exact:
-                        eta = X @ (centre * row) + offset
-                        own -= link.inverse(eta) @ w + steps @ (link.slope(eta) * w @ X * row)
-                    sums.append(own)
-            return np.transpose(sums) * (sample.size / total)
+                        eta = each.eta(centre * row)
+                        own -= link.inverse(eta) @ w + steps @ (
+                            each.sums(link.slope(eta) * w) * row
+                        )
+                    found.append(own)
+            return np.transpose(found) * (sample.size / total)
 
         size = max(1, min(_BATCH, BLOCK_CELLS // len(beta)))
         order = np.random.default_rng(0).permutation(sample.size)
         batches = [order[i : i + size] for i in range(0, sample.size, size)]
         if exact:
             return np.asarray(sum(thread_map(batch, batches))) / sample.size
-        rates, sums, used = self._rates(averages), np.zeros_like(linear), 0
+        rates, summed, used = self._rates(averages), np.zeros_like(linear), 0
         shares, squares = np.zeros((2, len(beta), len(self.others)))
         parts = thread_map(batch, batches)
         for count, (places, part) in enumerate(zip(batches, parts, strict=True), 1):
-            sums, used, scaled = sums + part, used + len(places), part * rates / len(places)
+            summed, used, scaled = summed + part, used + len(places), part * rates / len(places)
             share = scaled[:, self.others] - scaled[:, [self.base]]
             shares, squares = shares + share, squares + share**2
             if count % _BATCHES == 0:
                 error = (squares - shares**2 / count).mean(axis=0) / (count * (count - 1))
-                if (error <= TOLERANCE**2 * self.combine(linear + sums / used).var(axis=0)).all():
+                if (error <= TOLERANCE**2 * self.combine(linear + summed / used).var(axis=0)).all():
                     break
-        return linear + sums / used
+        return linear + summed / used
 
 
 def _check_step(name: str, step: Any, values: Any, has_levels: bool) -> None:

@@ -13,6 +13,8 @@ from scipy import special
 
 from regcompare.design import Rows
 from regcompare.design.design import NewRows
+from regcompare.design.matrix import lengths
+from regcompare.design.rows import compact_width
 from regcompare.design.sample import BLOCK_CELLS, map_blocks
 from regcompare.errors import check_choice
 from regcompare.results.predictive import observation_limits
@@ -56,7 +58,7 @@ class Spread:
 
     def moments(self, predictor: Linear) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and SD of the draws of eta, which need no draws."""
-        return predictor.value(self.centre), np.linalg.norm(predictor.L @ self.root, axis=1)
+        return predictor.value(self.centre), lengths(predictor.L, self.root)
 
     def means(self, predictor: Linear, tails: np.ndarray) -> np.ndarray:
         """Return the posterior mean of each row's mu, and below that its quantiles."""
@@ -92,7 +94,8 @@ def _by_row(
         with np.errstate(all="ignore"):
             return compute(rows).reshape(count, -1)
 
-    blocks: Any = map_blocks(quietly, new.rows, len(result.design.columns)) if new.rows.size else []
+    width = compact_width(result.design.columns)
+    blocks: Any = map_blocks(quietly, new.rows, width) if new.rows.size else []
     return spread_out(np.hstack([np.empty((count, 0)), *blocks]), new)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from regcompare.design.matrix import Matrix
 from regcompare.errors import RegcompareError, warn
 
 RATIO_LINKS = ("log", "logit", "cloglog")  # under which exp(coefficient) is a ratio
@@ -34,7 +35,7 @@ class Quantity(Protocol):
 class Linear:
     """The quantity ``L @ beta + shift``."""
 
-    L: np.ndarray
+    L: Any  # an array, or for the rows of a design any `Matrix`
     shift: Any = 0.0
 
     def value(self, beta: np.ndarray) -> np.ndarray:
@@ -49,9 +50,11 @@ def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(np.abs(a - b) > 1e-14 * np.abs(a), a - b, 0.0)
 
 
-def moves_along(L: np.ndarray, directions: np.ndarray, slack: Any = 0.0) -> np.ndarray:
+def moves_along(L: Matrix, directions: np.ndarray, slack: Any = 0.0) -> np.ndarray:
     """Mark the rows of `L` whose value changes along any of `directions`."""
-    rounding = 1e-7 * np.abs(L) @ np.abs(directions)
+    if not directions.size:
+        return np.zeros(len(L), dtype=bool)
+    rounding = 1e-7 * (abs(L) @ np.abs(directions))
     return (np.abs(L @ directions) > rounding + np.reshape(slack, (-1, 1))).any(axis=1)
 
 

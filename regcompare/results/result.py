@@ -94,7 +94,9 @@ class Result(Summarised):
 
     def predictor(self, rows: Rows) -> Linear:
         """Return eta in `rows` as a quantity."""
-        return Linear(rows.matrix(self.design.columns), 0.0 if rows.offset is None else rows.offset)
+        return Linear(
+            rows.compact(self.design.columns), 0.0 if rows.offset is None else rows.offset
+        )
 
     def extra_at(self, rows: Rows, log_extra: np.ndarray | None = None) -> list[np.ndarray]:
         """Return the log extra parameters (or some draws of them) for `rows`, for the family."""

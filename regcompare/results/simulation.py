@@ -10,6 +10,7 @@ import numpy as np
 from regcompare.design import Design, Rows, frames
 from regcompare.design.design import NewRows
 from regcompare.design.plan import read_raw, snapshot
+from regcompare.design.rows import compact_width
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError, listing
 from regcompare.families import Family
@@ -126,7 +127,7 @@ def replicate(
             y[:, ~result.estimable(predictor.L)] = np.nan
         return summarise(part, y)
 
-    return map_blocks(block, rows, draws + len(result.design.columns))
+    return map_blocks(block, rows, draws + compact_width(result.design.columns))
 
 
 def simulate(

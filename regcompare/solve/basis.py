@@ -12,7 +12,8 @@ import numpy as np
 from scipy import linalg
 
 from regcompare.design import Column, Rows
-from regcompare.design.rows import INTERCEPT
+from regcompare.design.matrix import Matrix
+from regcompare.design.rows import INTERCEPT, compact_width
 from regcompare.solve.triangle import Triangle
 
 ALIASED = 1e-10  # a smaller relative pivot is rounding error; NIST's Filip has 6e-8
@@ -62,9 +63,14 @@ class Basis:
         """Marks every column that takes part in an exact dependence."""
         return np.count_nonzero(self.null, axis=1) > 0
 
-    def matrix(self, rows: Rows) -> np.ndarray:
+    @property
+    def width(self) -> int:
+        """About how many numbers a block of Z holds for each row."""
+        return min(self.rank, compact_width(self.columns)) if self.A is None else self.rank
+
+    def matrix(self, rows: Rows) -> Matrix:
         """Return the block of Z."""
-        X = rows.matrix([self.columns[j] for j in self.kept], self.shift)
+        X = rows.compact([self.columns[j] for j in self.kept], self.shift)
         return X if self.A is None else (self.A.T @ X.T).T
 
     def solve(self, y: np.ndarray) -> np.ndarray:

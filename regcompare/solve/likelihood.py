@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regcompare.design import Design, Rows
+from regcompare.design.matrix import Matrix, gram, sums
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError
 from regcompare.families import Family, Outcome, Terms
@@ -27,7 +28,7 @@ _NUDGE = 1e-5  # of a log parameter, for central differences
 class Block(NamedTuple):
     """Some rows in working coordinates. `D` is the design of log sigma; absent parts are None."""
 
-    Z: np.ndarray
+    Z: Matrix
     y: np.ndarray
     w: Any = None
     freq: Any = None
@@ -132,9 +133,14 @@ class Likelihood:
             T[: self.n_spread, : self.n_spread] = self.spread.T
         return T
 
+    @property
+    def width(self) -> int:
+        """About how many numbers a block holds for each row."""
+        return self.basis.width + len(self.extra_names)
+
     def block(self, rows: Rows) -> Block:
         y, w = self.design.response(rows)
-        D = None if self.spread is None else self.spread.matrix(rows)
+        D = None if self.spread is None else np.asarray(self.spread.matrix(rows))
         return Block(self.basis.matrix(rows), y, w, rows.freq, rows.offset, D)
 
     def compressed(self) -> Block:
@@ -179,15 +185,14 @@ class Likelihood:
             total = np.where(self.family.outside(eta).any(axis=-1), -np.inf, total)
         return total, self._gradient(block, terms)
 
-    def derivatives(self, block: Block, point: np.ndarray) -> Derivatives:
-        """Sum the value, the gradient and minus the Hessian over a block."""
+    def derivatives(self, block: Block, point: np.ndarray, *, spend: bool = False) -> Derivatives:
+        """Sum the value, the gradient and minus the Hessian over a block, which it may `spend`."""
         with np.errstate(all="ignore"):
             eta, extra = self.predictors(block, point)
             terms = self.family.terms(block.y, block.w, eta, extra, curvature=True)
             terms = weighted(terms, block.freq)
-            k = block.Z.shape[1]
+            k = rank = block.Z.shape[1]
             curvature = np.empty((len(point), len(point)))
-            curvature[:k, :k] = gram(block.Z, terms.curvature)
             # The few columns for the extra parameters come from differences of the exact score.
             for i, matrix in enumerate(self.extra_matrices(block, len(extra))):
                 up, down = (self._nudged(block, eta, extra, i, h) for h in (_NUDGE, -_NUDGE))
@@ -195,12 +200,16 @@ class Likelihood:
                 part = self._gradient(block, Terms(None, slopes[0], None, tuple(slopes[1:])))
                 curvature[k : k + len(part)], curvature[:, k : k + len(part)] = part, part.T
                 k += len(part)
-            return terms.value.sum(), self._gradient(block, terms), curvature
+            gradient = self._gradient(block, terms)
+            curvature[:rank, :rank] = gram(block.Z, terms.curvature, spend=spend)
+            return terms.value.sum(), gradient, curvature
 
     def evaluate(self, point: np.ndarray) -> Derivatives:
         """Pass over all rows for `derivatives`."""
         return self.design.sample.reduce(
-            lambda rows: self.derivatives(self.block(rows), point), add_tuples, width=len(point)
+            lambda rows: self.derivatives(self.block(rows), point, spend=True),
+            add_tuples,
+            width=self.width,
         )
 
     def _nudged(self, block: Block, eta: np.ndarray, extra: list, i: int, by: float) -> tuple:
@@ -209,16 +218,8 @@ class Likelihood:
         return terms.score, *terms.extra_scores
 
     def _gradient(self, block: Block, terms: Terms) -> np.ndarray:
-        parts = [terms.score @ block.Z]
+        parts = [sums(terms.score, block.Z)]
         for i, score in enumerate(terms.extra_scores):
             plain = i or block.D is None
-            parts.append(score.sum(axis=-1, keepdims=True) if plain else score @ block.D)
+            parts.append(score.sum(axis=-1, keepdims=True) if plain else sums(score, block.D))
         return np.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
-
-
-def gram(Z: np.ndarray, weights: Any) -> np.ndarray:
-    """Return Z' diag(weights) Z."""
-    if np.min(weights) < 0:
-        return (Z.T * weights) @ Z
-    scaled = Z.T * np.sqrt(weights)
-    return scaled @ scaled.T  # NumPy sees the symmetry and does half the work

@@ -123,7 +123,7 @@ def _piloted(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, np.
     if sample.size < _PILOT_ABOVE or likelihood.family.can_leave_range:
         return start, None
     rows = sample.pilot(sample.size // _PILOT_SHARE)
-    blocks = list(map_blocks(likelihood.block, rows, len(start)))
+    blocks = list(map_blocks(likelihood.block, rows, likelihood.width))
     # One row's worth of pull to the start keeps a level that is rare in the pilot finite.
     pull = np.zeros((len(start), len(start)))
 
@@ -162,7 +162,7 @@ def _coast(likelihood: Likelihood, point: np.ndarray, curvature: np.ndarray) -> 
         if steps == 1:
             value, gradient, curvature = likelihood.evaluate(point)
         else:
-            gradient = likelihood.design.sample.reduce(gradient_of, width=len(point))
+            gradient = likelihood.design.sample.reduce(gradient_of, width=likelihood.width)
         step = ascent(gradient, curvature)
         promise = gradient @ step
         if not promise < last / _COASTING_GAIN:

@@ -12,8 +12,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from regcompare.design import Column, Design, Rows, Sample
-from regcompare.design.sample import BLOCK_ROWS
+from regcompare.design.matrix import Matrix, beside, equivalent_rows, gram
+from regcompare.design.rows import compact_width
 
+_CHOLESKY_ABOVE = 16_384  # rows
 _LARGEST_VIF = 1e4
 
 
@@ -72,48 +74,41 @@ def reduce_rows(
 ) -> Triangle:
     """Pass over the rows with weights `mass`. The first of `columns` must be the intercept."""
 
-    def matrix(rows: Rows, shift: np.ndarray | None) -> np.ndarray:
-        X = rows.matrix(columns, shift)
-        if rows.offset is None:
-            return X
-        return np.c_[X, rows.offset - (0.0 if shift is None else shift[-1])]
-
     # Any value amid a column takes off its bulk exactly; the intercept then finishes the centring.
-    pilot = matrix(sample.pilot(101), None)
+    few = sample.pilot(101)
+    pilot = few.matrix(columns) if few.offset is None else np.c_[few.matrix(columns), few.offset]
     shift = np.sort(pilot, axis=0)[len(pilot) // 2]
     shift[0] = 0.0
 
-    def weighted(rows: Rows) -> np.ndarray:
-        X, weights = matrix(rows, shift), mass(rows)
-        if weights is not None:
-            X *= np.sqrt(weights)[:, None]
-        return X
+    def matrix(rows: Rows) -> Matrix:
+        X = rows.compact(columns, shift)
+        return X if rows.offset is None else beside(X, rows.offset - shift[-1])
 
     def squared(rows: Rows) -> np.ndarray:
-        X = weighted(rows)
         with np.errstate(all="ignore"):
-            return X.T @ X
+            return gram(matrix(rows), mass(rows), spend=True)
 
     def factored(rows: Rows) -> np.ndarray:
-        return _stack(np.zeros((len(shift), len(shift)), order="F"), weighted(rows))
+        empty = np.zeros((len(shift), len(shift)), order="F")
+        return _stack(empty, equivalent_rows(matrix(rows), mass(rows)))
 
-    R = None
-    if sample.size > BLOCK_ROWS:
-        R = _safe_cholesky(sample.reduce(squared, width=len(shift)))
+    R, width = None, compact_width(columns)
+    if sample.size > _CHOLESKY_ABOVE:
+        R = _safe_cholesky(sample.reduce(squared, width=width))
     if R is None:
-        R = sample.reduce(factored, _stack, width=len(shift))
+        R = sample.reduce(factored, _stack, width=width)
     total = R[0, 0] ** 2
     mean = shift + (R[0] / R[0, 0] if total else 0.0)
     R[0] = 0.0
     return Triangle({column: j for j, column in enumerate(columns)}, total, mean, R[1:])
 
 
-def _safe_cholesky(gram: np.ndarray) -> np.ndarray | None:
+def _safe_cholesky(products: np.ndarray) -> np.ndarray | None:
     """Return R from X'X, several times faster than QR, if that keeps ten digits or so."""
-    norm = np.sqrt(gram.diagonal())
+    norm = np.sqrt(products.diagonal())
     if not (np.isfinite(norm).all() and norm.min() > 1e-100):
         return None
-    R, failed = lapack.dpotrf(gram / norm / norm[:, None])
+    R, failed = lapack.dpotrf(products / norm / norm[:, None])
     if failed or (lapack.dtrtri(R)[0] ** 2).sum(axis=1).max() > _LARGEST_VIF:
         return None
     return R * norm
