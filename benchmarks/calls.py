@@ -27,6 +27,7 @@ DESIGNS = {
     "linear, 300 levels": ("gaussian", 300, "x1"),
     "linear, splines": ("gaussian", 5, "bs(x1, df=5) + cr(x3, df=4, constraints='center')"),
     "logit, 5 levels": ("binomial", 5, "x1"),
+    "logit, 300 levels": ("binomial", 300, "x1"),
 }
 CALLS = {
     "glm().fit()": lambda s: rc.glm(s.formula, s.data, s.family).fit(),

@@ -7,7 +7,7 @@ and a random subsample measures and removes its error.
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ import pandas as pd
 from regcompare.bayes import psis
 from regcompare.bayes.refit import left_out_density
 from regcompare.design import Rows
+from regcompare.design.matrix import lengths
 from regcompare.design.sample import map_blocks
 from regcompare.errors import RegcompareError, listing, warn
 from regcompare.progress import Progress
@@ -204,21 +205,28 @@ def _importance_sample(posterior: "Posterior", rows: Rows) -> np.ndarray:
 def _expansion(posterior: "Posterior", rows: Rows) -> np.ndarray:
     """Return each row's left-out and in-sample log density to second order.
 
-    Those are the mean of its log density, less or plus half the variance. The 2d points that
-    share the posterior's mean and covariance give both moments.
+    Those are the mean of its log density, less or plus half the variance. The density reads only
+    eta and the m extra parameters, so 2 (m + 1) points with their mean and covariance give both.
     """
-    values = posterior.values
-    centre = values.mean(axis=0)
-    root = np.linalg.qr(values - centre, mode="r")
-    root *= np.sqrt(len(root) / len(values))
-    points = posterior.at(centre + np.vstack([root, -root]))
+    extra, beta = posterior.log_extra, posterior.beta
+    m, centre = extra.shape[1], posterior.values.mean(axis=0)
+    # In this order, m rows of the root move the extra parameters, and the others eta alone.
+    root: Any = np.linalg.qr(np.c_[extra - extra.mean(axis=0), beta - beta.mean(axis=0)], mode="r")
+    root *= np.sqrt((m + 1) / len(beta))
+    steps = np.vstack([np.roll(root[:m], -m, axis=1), np.zeros_like(centre)])
+    points, signs = posterior.at(centre + np.vstack([steps, -steps])), np.array([[1], [-1]])
 
     def moments(block: Rows) -> np.ndarray:
+        predictor = posterior.predictor(block)
+        eta = predictor.value(points.beta)
+        eta[m :: m + 1] += signs * lengths(predictor.L, root[m:, m:].T)
+        y, w = posterior.design.response(block)
         with np.errstate(all="ignore"):  # a point may give an impossible mean
-            density = points.log_density(block)
+            density = posterior.family.log_density(y, w, eta, points.extra_at(block))
             return density.mean(axis=0) + np.outer([-0.5, 0.5], density.var(axis=0))
 
-    return np.concatenate(list(map_blocks(moments, rows, 16 * len(root))), axis=1)
+    width = posterior.likelihood.width + 8 * len(steps)
+    return np.concatenate(list(map_blocks(moments, rows, width)), axis=1)
 
 
 def _choose(influence: np.ndarray, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,9 @@ from regcompare.solve.newton import Derivatives
 _CELLS = 2**17  # walkers × rows at a time, so that the temporaries stay in the cache
 _SHARES = 8  # of the blocks, for threads; fixed, so that the sums are the same on any machine
 
+# Takes (walkers, d) points, and whether the value is wanted, to the value and the gradient.
+LogLikelihood = Callable[[np.ndarray, bool], tuple[Any, np.ndarray]]
+
 
 class Bounds:
     """The map from free coordinates x to psi = M v, where v is x with its first few warped."""
@@ -77,14 +80,15 @@ class Density:
 
     Attributes
     ----------
-    single : bool
-        Whether each row's terms are computed in single precision: see `rounding_error`.
+    shortcut : callable or None
+        What stands in for the log likelihood: see `shortcuts`.
     map : callable
         Runs the blocks. A caller that makes many calls can put a standing pool's here.
     """
 
     def __init__(self, likelihood: Likelihood, prior: JointPrior, walkers: int = 1) -> None:
-        self.likelihood, self.prior, self.single = likelihood, prior, False
+        self.likelihood, self.prior = likelihood, prior
+        self.shortcut: LogLikelihood | None = None
         self.size = len(prior.B)
         self.informed = self.size - likelihood.basis.null.shape[1]  # the likelihood's part of psi
         metric, k = np.eye(self.size), likelihood.basis.rank
@@ -137,18 +141,16 @@ class Density:
         width = max(likelihood.width, BLOCK_CELLS // math.ceil(rows.size / count))
         return list(map_blocks(likelihood.block, rows, width))
 
-    @functools.cached_property
-    def _single_blocks(self) -> list[Block]:
-        def cast(part: Any) -> Any:
-            return None if part is None else part.astype(np.float32)
-
-        return [Block(*map(cast, block)) for block in self.blocks]
-
     def log_likelihood(self, point: np.ndarray, value: bool = True) -> tuple[Any, np.ndarray]:
         """Return the likelihood's value and gradient at many points."""
-        blocks = self.blocks
-        if self.single:
-            blocks, point = self._single_blocks, point.astype(np.float32)
+        return (
+            self.shortcut(point, value) if self.shortcut else self.over(self.blocks, point, value)
+        )
+
+    def over(
+        self, blocks: list[Block], point: np.ndarray, value: bool = True
+    ) -> tuple[Any, np.ndarray]:
+        """Return `log_likelihood` as a sum over `blocks`."""
         if len(blocks) == 1:
             return self.likelihood.value_and_gradient(blocks[0], point, value=value)
 
@@ -159,18 +161,6 @@ class Density:
 
         shares = [blocks[i::_SHARES] for i in range(min(_SHARES, len(blocks)))]
         return functools.reduce(add_tuples, self.map(total, shares))
-
-    def rounding_error(self, psi: np.ndarray) -> float:
-        """Return how far single precision moves the log density, over these points.
-
-        A log density that is off by at most e changes no probability by more than a factor of
-        exp(2e). An error that all points share cancels, so it is left out.
-        """
-        was, values = self.single, []
-        for self.single in (True, False):
-            values.append(self.log_likelihood(psi[:, : self.informed])[0])
-        self.single = was
-        return float(np.ptp(values[0] - values[1]) / 2)
 
     def at_psi(self, psi: np.ndarray, value: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Return the log density of psi and its gradient, at (walkers, d) points within bounds."""

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from regcompare.bayes.density import Density
+from regcompare.bayes.shortcuts import shortcuts
 
 if TYPE_CHECKING:
     from regcompare.bayes.posterior import Posterior
@@ -60,9 +61,9 @@ def _psi(posterior: "Posterior") -> np.ndarray:
 def _log_likelihood(posterior: "Posterior") -> np.ndarray:
     density = Density(posterior.likelihood, posterior.joint_prior, _CHUNK)
     points = _psi(posterior)[:, : density.informed]
-    # The weights take a hundredth of any error, so single precision is nearly always enough.
+    # The weights take a hundredth of any error, so a shortcut is nearly always close enough.
     with np.errstate(all="ignore"):
-        density.single = density.rounding_error(points[:: len(points) // _CHUNK]) < 0.01
+        density.shortcut = next(shortcuts(density, points[:: len(points) // _CHUNK], 0.01), None)
     chunks = np.split(points, range(_CHUNK, len(points), _CHUNK))
     return np.concatenate([density.log_likelihood(chunk)[0] for chunk in chunks])
 

@@ -120,7 +120,10 @@ def replicated_statistics(result: Result, statistic: Statistics, **options: Any)
 
     def measure(y: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore", over="ignore"):  # a group of one, or a wild prior
-            found = [f(y.take(own, axis=1)) for f in functions.values() for own in members.values()]
+            groups = [
+                y if len(own) == y.shape[1] else y.take(own, axis=1) for own in members.values()
+            ]
+            found = [f(group) for f in functions.values() for group in groups]
         return np.column_stack(found)
 
     pairs = [(name, group) for name in functions for group in members]
@@ -200,7 +203,7 @@ def _functions(given: Statistics) -> dict[str, Callable[[np.ndarray], np.ndarray
 
 
 def _each(statistic: Callable[[np.ndarray], Any], y: np.ndarray) -> np.ndarray:
-    values = np.array([statistic(one) for one in y])
+    values = np.array([statistic(one.copy()) for one in y])  # it may sort in place
     if values.size != len(y) or values.dtype.kind not in "fiub":
         raise RegcompareError(
             "A statistic must take an array of outcomes and return one number, as np.median "

@@ -7,6 +7,7 @@ of draws returned is always the number asked for. Nothing is tuned while draws a
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import emcee
 import numpy as np
@@ -18,18 +19,20 @@ from regcompare.bayes.funnel import Funnel, has_funnel, is_conjugate, mode_given
 from regcompare.bayes.joint import JointPrior
 from regcompare.bayes.modes import MAX_MODES, Gaussian, data_start, find_modes, within_range
 from regcompare.bayes.move import Space, WhitenedMove
+from regcompare.bayes.shortcuts import error, shortcuts
 from regcompare.parallel import THREADS, single_blas
 from regcompare.progress import Progress
 from regcompare.solve import Likelihood
+from regcompare.solve.newton import inverse_root
 
 MAX_THINNING = 32
 MAX_KICKS = 24
 _BURN, _WINDOW, _MAX_WINDOWS = 2, 6, 14  # warm-up: steps, steps between adjustments, adjustments
 _CHEAP_KICKS = 4  # up to here, one more kick costs less than the longer run that it saves
 _DISPERSION = 1.5  # of the starting points, in posterior SDs
-_SINGLE_ABOVE = 200  # rows
 _MUCH_DATA = 100_000  # rows × columns
-_ROUNDING = 0.25  # the error allowed to single precision, in units of 1 / sqrt(draws)
+_FARTHEST = 8  # draws
+_ERROR = 0.25  # allowed to a shortcut, in units of 1 / sqrt(draws)
 
 
 def _plan(likelihood: Likelihood, draws: int) -> tuple[int, int]:
@@ -219,7 +222,7 @@ def run(
 ) -> tuple[np.ndarray, convergence.Diagnostics, str | None]:
     """Return (walkers, steps, d) draws of the parameters, diagnostics, and any broken promise."""
     walkers, steps = _plan(likelihood, draws)
-    density, allowed = Density(likelihood, prior, walkers), _ROUNDING / math.sqrt(draws)
+    density, allowed = Density(likelihood, prior, walkers), _ERROR / math.sqrt(draws)
     with (
         Progress(steps + _BURN + _WINDOW, "Sampling") as progress,
         single_blas(),
@@ -229,16 +232,17 @@ def run(
         density.map = pool.map
         space, modes = _coordinates(density)
         ensemble = _Ensemble(density, space, modes, seed, progress)
-        if not likelihood.is_linear and likelihood.design.sample.size > _SINGLE_ABOVE:
-            density.single = density.rounding_error(space.psi(ensemble.state.coords)) < allowed
-        while True:
-            if density.single:
+        for shortcut in chain(
+            shortcuts(density, space.psi(ensemble.state.coords), allowed), [None]
+        ):
+            density.shortcut = shortcut
+            if shortcut:
                 ensemble.state.log_prob = space(ensemble.state.coords)[0]
             ensemble.warm_up()
             psi, found = _keep_promise(ensemble, prior, draws, steps)
-            if not density.single or density.rounding_error(_outermost(psi)) < allowed:
+            if not shortcut or error(density, shortcut, _outermost(psi)) < allowed:
                 break
-            density.single = False
+            density.shortcut = None
             ensemble = _Ensemble(density, space, modes, seed, progress)
     problem = convergence.shortfall(found, draws)
     if len(modes) > MAX_MODES:
@@ -255,6 +259,9 @@ def _returned(chains: np.ndarray, draws: int) -> np.ndarray:
 
 
 def _outermost(psi: np.ndarray) -> np.ndarray:
-    """Return the draws in which some parameter is at its lowest or highest."""
+    """Return the draws farthest from the centre, and those in which a parameter is most extreme."""
     pooled = psi.reshape(-1, psi.shape[-1])
-    return pooled[np.union1d(pooled.argmin(axis=0), pooled.argmax(axis=0))]
+    z = np.nan_to_num(pooled - pooled.mean(axis=0))
+    whitened = z @ inverse_root(z.T @ z, ridge=1e-12)
+    farthest = np.einsum("ij,ij->i", whitened, whitened).argsort()[-_FARTHEST:]
+    return pooled[np.unique(np.r_[farthest, pooled.argmin(axis=0), pooled.argmax(axis=0)])]

@@ -4,6 +4,7 @@ Two models on the same rows err together, so the error of their difference is fa
 their own errors suggest. `change_sandwich` and `change_bootstrap` supply it.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -147,10 +148,13 @@ def _note(model: Likelihood, base: Likelihood, method: str, scale: str | None) -
 
 def _coefficients(term: Terms, likelihoods: Mapping[str, Likelihood]) -> Picked:
     names, found = coefficient_names(term, likelihoods), list[tuple[Statistic, list[str]]]()
-    for model, likelihood in likelihoods.items():
-        keys = [column.key for column in likelihood.design.columns]
-        if own := [key for key in names if key in keys]:
-            found.append((Coefficients(model, [keys.index(key) for key in own]), own))
+    keys = {m: [column.key for column in each.design.columns] for m, each in likelihoods.items()}
+    # A coefficient of one model has no change, and each that is kept costs a number for every row.
+    counts = Counter(key for own in keys.values() for key in own)
+    wanted = [key for key in names if counts[key] > 1] or list(names)
+    for model in likelihoods:
+        if own := [key for key in wanted if key in keys[model]]:
+            found.append((Coefficients(model, [keys[model].index(key) for key in own]), own))
     return names, found
 
 

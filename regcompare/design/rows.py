@@ -8,6 +8,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Column:
     name: str = field(compare=False)
     key: str = field(compare=False)
 
-    @property
+    @cached_property
     def coded_by(self) -> str | None:
         """The categorical factor whose level alone decides the column, if there is one."""
         return self.parts[0].factor if len(self.parts) == 1 and self.parts[0].contrast else None

@@ -39,7 +39,19 @@ class Gaussian(Family):
     def distribution(self, mu: np.ndarray, w: Any, extra: Extra) -> Any:
         from scipy import stats
 
-        return stats.norm(mu, np.exp(extra[0]) / np.sqrt(1.0 if w is None else w))
+        return stats.norm(mu, _sd(w, extra))
+
+    def draw(
+        self,
+        random: np.random.Generator,
+        shape: tuple[int, int],
+        mu: np.ndarray,
+        w: Any,
+        extra: Extra,
+    ) -> np.ndarray | None:
+        y = random.standard_normal(shape)
+        y *= _sd(w, extra)
+        return np.add(y, mu, out=y)
 
     def check(self, outcome: Outcome) -> None:
         if self.link.name == "log" and outcome.mean <= 0:
@@ -54,6 +66,7 @@ class StudentT(Gaussian):
 
     name = "student_t"
     extra = ("sigma", "nu")
+    draw = Family.draw  # and not the Gaussian's
 
     def _terms(
         self, y: np.ndarray, w: Any, own: np.ndarray, extra: Extra, value: bool, curvature: bool
@@ -91,7 +104,7 @@ class StudentT(Gaussian):
         from scipy import stats
 
         nu = np.minimum(np.exp(extra[1]), 1e12)
-        return stats.t(nu, mu, np.exp(extra[0]) / np.sqrt(1.0 if w is None else w))
+        return stats.t(nu, mu, _sd(w, extra))
 
 
 class Gamma(Family):
@@ -142,3 +155,7 @@ class Gamma(Family):
                 f"A gamma outcome must be positive, but {outcome.name} goes down to "
                 f"{outcome.low:g}. With zeros, use family='poisson' and cov_type='HC0'."
             )
+
+
+def _sd(w: Any, extra: Extra) -> np.ndarray:
+    return np.exp(extra[0]) / np.sqrt(1.0 if w is None else w)

@@ -96,6 +96,16 @@ class Binomial(Family):
 
         return stats.binom(1 if w is None else np.rint(w).astype(int), mu)
 
+    def draw(
+        self,
+        random: np.random.Generator,
+        shape: tuple[int, int],
+        mu: np.ndarray,
+        w: Any,
+        extra: Extra,
+    ) -> np.ndarray | None:
+        return (random.random(shape) < mu).astype(float) if w is None else None
+
     def check(self, outcome: Outcome) -> None:
         name = outcome.name
         if outcome.paired and (outcome.low < 0 or not outcome.whole):

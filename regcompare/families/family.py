@@ -112,6 +112,17 @@ class Family(ABC):
         """Return the value of `terms` where each mean equals its outcome."""
         return 0.0
 
+    def draw(
+        self,
+        random: np.random.Generator,
+        shape: tuple[int, int],
+        mu: np.ndarray,
+        w: Any,
+        extra: Extra,
+    ) -> np.ndarray | None:
+        """Return random outcomes, if there is a much quicker way than through `distribution`."""
+        return None
+
     @abstractmethod
     def check(self, outcome: Outcome) -> None:
         """Refuse an outcome that this family cannot describe."""

@@ -170,7 +170,8 @@ def _normality(fit: "Fit", z: np.ndarray, freq: np.ndarray) -> Check:
     if fit.family.discrete:
         return _skipped("A discrete outcome is not meant to be normal.")
     gap = z - np.average(z, weights=freq)
-    second, third, fourth = (np.average(gap**power, weights=freq) for power in (2, 3, 4))
+    squares = gap * gap  # a power above 2 is many times slower than products
+    second, third, fourth = (np.average(squares * x, weights=freq) for x in (1, gap, squares))
     skew, kurtosis = third / second**1.5, fourth / second**2 - 3
     if fit.nobs <= _SHAPIRO_ROWS:
         p_value = stats.shapiro(np.repeat(z, freq.astype(int))).pvalue
@@ -196,11 +197,11 @@ def _outliers(fit: "Fit", each: pd.DataFrame) -> Check:
         z = np.maximum(normal_scores(chances, 0.0), -normal_scores(chances, 1.0)).clip(0)
     if np.isnan(z).all():
         return _skipped("A fractional count has no distribution to lie outside.")
-    p_values = np.minimum(2 * fit.nobs * special.stdtr(df, -z), 1.0)
-    far = _worst(each.index, z, p_values < ALPHA)
+    far = _worst(each.index, z, z > -special.stdtrit(df, ALPHA / 2 / fit.nobs))
+    p_value = min(2 * fit.nobs * special.stdtr(df, -np.nanmax(z)), 1.0)
     bad = f"Further out than chance allows: {_rows(far)}. Check the data."
     good = "No row is further out than chance allows."
-    return _judged(bool(far), np.nanmax(z), np.nanmin(p_values), bad, good)
+    return _judged(bool(far), np.nanmax(z), p_value, bad, good)
 
 
 def _pull(fit: "Fit", each: pd.DataFrame) -> Check:

@@ -1,7 +1,8 @@
 """Profile-likelihood intervals: how far a coefficient can go before the deviance objects.
 
 With one coefficient held at t and the rest refitted, the root of the rise in scaled deviance is
-nearly a straight line in t, so Newton's method finds each limit in two or three refits.
+nearly a straight line in t, so Newton's method finds each limit in two or three refits. Where the
+curvature changes little on the way, all the limits are found together, from gradients alone.
 """
 
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import linalg, special
 
+from regcompare.design import Rows
+from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError, listing, warn
 from regcompare.frequentist.refit import maximise_along
 
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from regcompare.frequentist.fit import Fit
 
 _MAX_REFITS = 40
+_MAX_SWEEPS, _CHUNK = 30, 32  # the second counts the points at a time
 _MAX_WASTED = 60  # Newton steps in refits that find no maximum
 
 
@@ -30,15 +34,71 @@ def profile_limits(fit: "Fit", level: float) -> tuple[np.ndarray, np.ndarray]:
     estimates, errors = fit.infer_coefficients(level)[:2]
     reach = np.full((2, len(errors)), target)  # in standard errors; exact for least squares
     if not fit.likelihood.is_linear:
-        for j in np.flatnonzero(errors > 0).tolist():
+        wanted = np.flatnonzero(errors > 0)
+        with np.errstate(all="ignore"):
+            reach[:, wanted] = _reach_together(fit, wanted, target).reshape(2, -1)
+        for side, j in np.argwhere(np.isnan(reach)).tolist():
             step, others = _directions(fit, j)
-            reach[:, j] = [_reach(fit, sign * step, others, target) for sign in (-1, 1)]
+            reach[side, j] = _reach(fit, step if side else -step, others, target)
     if lost := [fit.design.names[j] for j in np.flatnonzero(np.isnan(reach).any(axis=0))]:
         warn(
             f"A profile limit of {listing(lost)} is NaN: on the way to it the model leaves the "
             "range of possible means or has no maximum. The posterior from sample() has limits."
         )
     return estimates - reach[0] * errors, estimates + reach[1] * errors
+
+
+def _reach_together(fit: "Fit", wanted: np.ndarray, target: float) -> np.ndarray:
+    """Return `_reach` for the lower and then the upper limits; NaN where this way fails.
+
+    Each sweep over the rows takes one step for every limit, with the curvature at the estimate.
+    """
+    found, likelihood, basis = fit.estimate, fit.likelihood, fit.likelihood.basis
+    reach, k = np.full(2 * len(wanted), np.nan), basis.rank
+    if fit.family.can_leave_range or fit.family.name == "student_t" or not len(wanted):
+        return reach
+    # Coordinates in which the curvature is 1, and each coefficient's direction in them.
+    root = np.pad(found.bread, [(0, len(found.point) - len(found.bread)), (0, 0)])
+    root *= np.sqrt(found.scale)
+    toward = basis.T[wanted] @ root[:k]
+    toward = np.vstack([-toward, toward]) / np.tile(np.linalg.norm(toward, axis=1), 2)[:, None]
+    runaway = basis.solve(likelihood.triangle.rows(basis.columns) @ found.runaway)
+
+    at, z, last = np.arange(len(reach)), target * toward, np.full(len(reach), np.inf)
+    for _ in range(_MAX_SWEEPS):
+        value, gradient = _sweep(fit, found.point + z @ root.T)
+        slope = -np.einsum("ij,ij->i", gradient @ root, toward[at])
+        refit = gradient @ root + slope[:, None] * toward[at]
+        promise = np.einsum("ij,ij->i", refit, refit)
+        rise = np.sqrt(2 * (found.value / found.scale - value) - promise)
+        t, move = np.einsum("ij,ij->i", z, toward[at]), (target - rise) * rise / slope
+        done = (slope > 0) & (promise < 1e-9) & (np.abs(move) < 1e-5 * t)
+        # The rows that separation fits perfectly must have stayed so.
+        held = (np.abs(gradient[:, :k] @ runaway) < 1e-6).all(axis=1)
+        reach[at[done & held]] = (t + move)[done & held]
+        gap = promise + move**2
+        going = ~done & (slope > 0) & (gap < last) & (np.abs(move) < t)
+        z += refit + move[:, None] * toward[at]
+        at, z, last = at[going], z[going], gap[going]
+        if not len(at):
+            break
+    return reach
+
+
+def _sweep(fit: "Fit", points: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the log likelihood and its gradient at many points, both over the dispersion."""
+    likelihood = fit.likelihood
+    chunks = np.split(points, range(_CHUNK, len(points), _CHUNK))
+
+    def summarise(rows: Rows) -> tuple[np.ndarray, ...]:
+        block = likelihood.block(rows)
+        with np.errstate(all="ignore"):
+            parts = [likelihood.value_and_gradient(block, chunk) for chunk in chunks]
+        return tuple(np.concatenate(each) / fit.estimate.scale for each in zip(*parts, strict=True))
+
+    return likelihood.design.sample.reduce(
+        summarise, add_tuples, width=likelihood.width + 8 * _CHUNK
+    )
 
 
 def _directions(fit: "Fit", j: int) -> tuple[np.ndarray, np.ndarray]:

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from regcompare.results.result import Result
 
 ADJUSTMENTS = ("holm", "bonferroni", "tukey", "fdr", "none")
-MAX_GROUPS, MAX_PAIRED_GROUPS = 2000, 100
+MAX_GROUPS, MAX_PAIRED_GROUPS = 2000, 500
+MAX_TUKEY_GROUPS = 100  # each of its p-values is an integral
+_PAIRS = 1000  # at a time, so that memory never holds draws × pairs
 
 Factors = str | Sequence[str]
 
@@ -148,8 +150,17 @@ def pairwise(
     level = check_level(level)
     means, names = marginal_means(self.design, factor, MAX_PAIRED_GROUPS)
     a, b = np.triu_indices(len(names), 1)
-    quantity = Linear(difference(means.L[a], means.L[b]), means.shift[a] - means.shift[b])
-    found = self.infer(quantity, level)
+    if adjust == "tukey" and len(names) > MAX_TUKEY_GROUPS and self.method == "frequentist":
+        raise RegcompareError(
+            f"adjust='tukey' takes up to {MAX_TUKEY_GROUPS} groups, not {len(names)}. Use 'holm'."
+        )
+
+    def infer(at: int) -> Inference:
+        i, j = a[at : at + _PAIRS], b[at : at + _PAIRS]
+        gaps = Linear(difference(means.L[i], means.L[j]), means.shift[i] - means.shift[j])
+        return self.infer(gaps, level)
+
+    found = Inference(*np.hstack([infer(at) for at in range(0, len(a), _PAIRS)]))
     tested = ~np.isnan(found.p_value)
     if adjust != "none" and tested.sum() > 1:
         groups = len({*a[tested], *b[tested]})

@@ -114,9 +114,8 @@ def replicate(
             mu, shape = family.link.inverse(eta), (draws, part.size)
             # A stream for each block, so that the threads' order does not matter.
             stream = np.random.default_rng([seed, 1, part.start])
-            if family.name == "binomial" and part.weights is None:  # far quicker than SciPy's
-                y = (stream.random(shape) < mu).astype(float)
-            else:
+            y = family.draw(stream, shape, mu, part.weights, extra)
+            if y is None:
                 each = distribution(family, mu, part.weights, extra)
                 y = np.asarray(each.rvs(shape, random_state=stream), dtype=float)
         if family.name == "binomial" and part.weights is not None:

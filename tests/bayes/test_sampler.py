@@ -1,4 +1,4 @@
-"""Seeds, the promise and its cap, single precision, the progress bar, and calibration."""
+"""Seeds, the promise and its cap, the shortcuts, the progress bar, and calibration."""
 
 import itertools
 import runpy
@@ -14,7 +14,7 @@ from scipy import stats
 
 import regcompare as rc
 from regcompare import progress
-from regcompare.bayes import sampler
+from regcompare.bayes import sampler, shortcuts
 from regcompare.bayes.density import Density
 from regcompare.bayes.joint import joint_prior
 
@@ -105,9 +105,9 @@ def test_single_precision_stays_single_and_close(nhefs, family):
     density = Density(model.likelihood, joint_prior(model.likelihood, None), 40)
     mode = sampler.find_modes(density)[0]
     psi = mode.centre + np.random.default_rng(0).normal(size=(40, density.size)) @ mode.root.T
-    assert 0 < density.rounding_error(psi) < 0.004
-    density.single = True
-    assert density.log_likelihood(psi)[1].dtype == np.float32
+    single = shortcuts.single_precision(density)
+    assert 0 < shortcuts.error(density, single, psi) < 0.004
+    assert single(psi, True)[1].dtype == np.float32
 
 
 def test_single_precision_is_not_used_where_it_would_show():
@@ -121,9 +121,53 @@ def test_rounding_found_after_the_run_repeats_it_in_double(nhefs, monkeypatch):
     model = rc.glm("death ~ age", nhefs, "binomial")
     found = []
     for errors in ([1.0], [0.0, 1.0]):
-        monkeypatch.setattr(Density, "rounding_error", lambda *_, left=errors: left.pop(0))
+        for module in (shortcuts, sampler):
+            monkeypatch.setattr(module, "error", lambda *_, left=errors: left.pop(0))
         found.append(model.sample(draws=400, seed=1).draws)
     assert found[0].equals(found[1])
+
+
+def long_data(rows=60_000):
+    rng = np.random.default_rng(0)
+    x, rare = rng.normal(size=rows), np.arange(rows) < 12
+    mu = np.exp(0.3 * x)
+    events, counts = rng.random(rows) < mu / (1 + mu), rng.negative_binomial(3, 3 / (3 + mu))
+    outcomes = {"binomial": events, "poisson": rng.poisson(mu), "negative_binomial": counts}
+    return {"x": 1e6 * x, "rare": rare, "gamma": rng.gamma(3, mu / 3), **outcomes}
+
+
+@pytest.fixture
+def used(monkeypatch):
+    """The shortcuts that a run was finished with."""
+    found, error = [], sampler.error
+    monkeypatch.setattr(sampler, "error", lambda d, s, psi: found.append(s) or error(d, s, psi))
+    return found
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "negative_binomial", "gamma"])
+def test_on_long_data_the_cubic_is_the_log_density_at_every_draw(family, used):
+    post = rc.glm(f"{family} ~ x", long_data(), family).sample(draws=200, seed=1)
+    (cubic,) = used
+    assert isinstance(cubic, shortcuts.Cubic)
+    exact = post.log_density(post.design.sample.rows).sum(axis=1)
+    psi = np.linalg.solve(post.joint_prior.B, post.values.T).T
+    assert np.ptp(cubic(psi)[0] - exact) / 2 < 0.004  # the documented bound
+
+
+def test_a_rare_level_keeps_its_skew_on_long_data(used):
+    data = long_data()
+    post = rc.glm("poisson ~ 0 + rare", data, "poisson").sample(priors={"*": rc.Flat()}, seed=1)
+    assert not any(isinstance(each, shortcuts.Cubic) for each in used)
+    exact = stats.loggamma(data["poisson"][:12].sum(), -np.log(12))
+    assert stats.kstest(post.draws["rare[True]"], exact.cdf).pvalue > 0.01
+
+
+def test_the_cubic_gives_the_exact_posterior_of_a_rate(used):
+    y = np.random.default_rng(0).poisson(0.1, 30_000)
+    post = rc.glm("y ~ 1", {"y": y}, "poisson").sample(priors={"Intercept": rc.Flat()}, seed=1)
+    assert [type(each) for each in used] == [shortcuts.Cubic]
+    exact = stats.loggamma(y.sum(), -np.log(len(y)))
+    assert stats.kstest(post.draws["Intercept"], exact.cdf).pvalue > 0.01
 
 
 @pytest.mark.parametrize("family", CALIBRATION["FAMILIES"])
