@@ -40,12 +40,10 @@ def regression_data(rows, predictors, family="gaussian", *, levels=0, clusters=0
 def timed(call, *, budget=3.0, most=15):
     """Return the median seconds of warm calls, and the last result.
 
-    The first call only warms up, unless it alone spends the budget.
+    The first call only warms up, unless it takes so long that warming up cannot matter.
     """
     times = []
-    while len(times) <= most and (
-        sum(times) < budget or (len(times) < 2 and times[0] < 3 * budget)
-    ):
+    while len(times) <= most and (sum(times[1:]) < budget and sum(times[:1]) < 60):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)

@@ -5,12 +5,13 @@ columns <- lapply(job$columns, function(name) readBin(file.path(job$folder, name
 data <- as.data.frame(setNames(columns, job$columns))
 if (!is.null(data$g)) data$g <- sprintf("level%03d", data$g)
 
+# As in common.py: the first call only warms up, unless it takes a minute.
 timed <- function(call, budget = 3) {
   times <- c()
-  while (length(times) < 6 && sum(times) < budget) {
+  while (length(times) < 7 && sum(times[-1]) < budget && sum(times[1]) < 60) {
     times <- c(times, system.time(result <- call())[["elapsed"]])
   }
-  c(result, seconds = median(times))
+  c(result, seconds = median(if (length(times) > 1) times[-1] else times))
 }
 
 if (job$tool == "rstanarm") {

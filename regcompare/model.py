@@ -13,6 +13,7 @@ from regcompare.errors import RegcompareError
 from regcompare.families import make_family
 from regcompare.frequentist import Fit
 from regcompare.frequentist.covariance import check_whole_counts
+from regcompare.parallel import single_blas
 from regcompare.results import variables
 from regcompare.solve import Likelihood
 
@@ -47,7 +48,8 @@ class Model:
             ``cluster=``, HC1 with ``sampling_weights=``, HC0 for a 0/1 outcome under Poisson,
             and otherwise nonrobust.
         """
-        return frequentist.fit(self.likelihood, cov_type)
+        with single_blas(len(self.likelihood.design.columns)):
+            return frequentist.fit(self.likelihood, cov_type)
 
     def sample(
         self, *, priors: Priors | None = None, draws: int = 4000, seed: int | None = None

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -20,6 +20,7 @@ B = TypeVar("B")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 THREADS = min(_CORES or 1, 8)
+_WIDE = 600
 
 
 @functools.cache
@@ -49,9 +50,12 @@ class _SingleBlas:
 _single_blas = _SingleBlas()
 
 
-def single_blas() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread: waking more costs more than a small product does."""
-    return _single_blas
+def single_blas(columns: int = 0) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread, unless the matrices have very many `columns`.
+
+    Woken for a small product, its threads go on spinning, and take the cores from our blocks.
+    """
+    return _single_blas if columns < _WIDE else nullcontext()
 
 
 def thread_map(function: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:

@@ -19,13 +19,13 @@ from regcompare.design.plan import Plan, RowOptions, read_raw, row_options, snap
 from regcompare.design.rows import Column, Rows
 from regcompare.design.totals import check_no_total_row
 from regcompare.errors import RegcompareError, listing
-from regcompare.parallel import thread_map
+from regcompare.parallel import single_blas, thread_map
 
 S = TypeVar("S")
 
 BLOCK_ROWS = 65_536
 BLOCK_CELLS = 2**21
-_CACHED_CELLS = 2**18
+_CACHED_CELLS = 2**19
 
 
 @dataclass(eq=False)
@@ -111,7 +111,8 @@ class Sample:
 
     def each(self, jobs: Sequence[Callable[[], S]]) -> list[S]:
         """Run one job for each model."""
-        return [job() for job in jobs]
+        with single_blas(len(self.columns)):
+            return [job() for job in jobs]
 
 
 class remembered(functools.cached_property[S]):

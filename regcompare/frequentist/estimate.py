@@ -6,12 +6,12 @@ import numpy as np
 from scipy import linalg, special
 
 from regcompare.design import Rows
-from regcompare.design.matrix import gram
+from regcompare.design.matrix import gram, sums
 from regcompare.design.sample import add_tuples
 from regcompare.errors import RegcompareError
 from regcompare.solve import Likelihood
 from regcompare.solve.maximum import fit_jointly, fit_mean
-from regcompare.solve.newton import inverse_root
+from regcompare.solve.newton import ascent, inverse_root
 from regcompare.solve.separation import perfectly_fitted, runaway_directions
 from regcompare.solve.triangle import product
 
@@ -133,12 +133,16 @@ def estimate(likelihood: Likelihood) -> Estimate:
             )
         value, _, curvature = likelihood.evaluate(point)
         return Estimate(likelihood, point, inverse_root(curvature), no_runaway, value, curvature)
-    information, value, saturated, pearson, perfect, outside = likelihood.design.sample.reduce(
-        lambda rows: _final_sums(likelihood, rows, point), add_tuples, width=likelihood.width
+    information, gradient, value, saturated, pearson, perfect, outside = (
+        likelihood.design.sample.reduce(
+            lambda rows: _final_sums(likelihood, rows, point), add_tuples, width=likelihood.width
+        )
     )
     if outside or (perfect and family.link.name == "identity"):
         raise _no_maximum(likelihood)
     runaway = runaway_directions(likelihood, point) if perfect else no_runaway
+    if len(point) == basis.rank and not runaway.size and np.isfinite(gradient).all():
+        point = point + ascent(gradient, found.curvature)  # too short to change the other sums
     bread = _bread(likelihood, information, runaway)
     deviance = max(2 * (saturated - value), 0.0)
     return Estimate(likelihood, point, bread, runaway, value, found.curvature, deviance, pearson)
@@ -166,8 +170,10 @@ def _final_sums(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tuple:
         perfect = perfectly_fitted(likelihood, block, mu)
         squares[perfect & family.discrete] = 0.0  # 0 / 0
         binary = family.name == "binomial" and likelihood.outcome.binary
+        gradient = sums(terms.score if freq is None else terms.score * freq, block.Z)
         return (
             gram(block.Z, product(information, freq), spend=True),
+            gradient,
             total(terms.value),
             0.0 if binary else total(family.saturated(y, w, extra)),
             total(squares),

@@ -1,19 +1,14 @@
 """The maximum-likelihood point, in stages that each start from the one before."""
 
-import functools
-
 import numpy as np
 
 from regcompare.design import Rows
-from regcompare.design.sample import add_tuples, map_blocks
-from regcompare.parallel import thread_map
+from regcompare.design.sample import add_tuples
 from regcompare.solve.likelihood import Likelihood
-from regcompare.solve.newton import Derivatives, Objective, Optimum, ascent, maximise
+from regcompare.solve.newton import Derivatives, Objective, Optimum, maximise
+from regcompare.solve.pilot import coast, piloted
 from regcompare.solve.triangle import product
 
-_PILOT_ABOVE = 100_000  # rows
-_PILOT_SHARE = 16
-_COASTING_GAIN = 100
 _LOG_REACH = 2.0  # further, and log theta or log nu can land on the plateau at infinity
 _LARGEST_LOG_NU = np.log(1e4)
 
@@ -21,7 +16,8 @@ _LARGEST_LOG_NU = np.log(1e4)
 def fit_mean(likelihood: Likelihood) -> Optimum:
     """Maximise over gamma alone, with the extra parameters left out.
 
-    On long counts and events, the value and curvature may be from a few steps before the end.
+    On long counts and events, the point is as `coast` leaves it, and the value and curvature are
+    from a few steps before.
     """
     if "mean" not in likelihood.memo:  # the fit and the posterior both start here
         likelihood.memo["mean"] = _fit_mean(likelihood)
@@ -44,9 +40,9 @@ def _fit_mean(likelihood: Likelihood) -> Optimum:
     def tolerance(value: float) -> float:
         return _tolerance(likelihood) * (-2 * value / nobs if family.has_dispersion else 1.0)
 
-    start, curvature = _piloted(likelihood, constant_start(likelihood))
-    if curvature is not None and likelihood.design.sample.in_memory and not family.has_dispersion:
-        coasted = _coast(likelihood, start, curvature)
+    start, close = piloted(likelihood, constant_start(likelihood))
+    if close:
+        coasted = coast(likelihood, start)
         if coasted.converged:
             return coasted
         start = coasted.point
@@ -85,7 +81,7 @@ def fit_jointly(likelihood: Likelihood, mean: Optimum) -> Optimum:
         return maximise(objective, point, tolerance=_tolerance(likelihood), reach=reach)
 
     if likelihood.family.name != "student_t":
-        return climb(_piloted(likelihood, start)[0])
+        return climb(piloted(likelihood, start, extra_reach(likelihood))[0])
 
     def capped(point: np.ndarray) -> Derivatives:
         # Once nu is on its way to infinity, end the climb by showing it a flat top.
@@ -115,58 +111,3 @@ def _overdispersion(likelihood: Likelihood, rows: Rows, point: np.ndarray) -> tu
     parts = ((block.y - mu) ** 2 - block.y, mu**2)
     excess, squares = (x.sum() if mass is None else x @ mass for x in parts)
     return excess, squares
-
-
-def _piloted(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """On long data, do most of the climb on a share of the rows, and estimate the curvature."""
-    sample = likelihood.design.sample
-    if sample.size < _PILOT_ABOVE or likelihood.family.can_leave_range:
-        return start, None
-    rows = sample.pilot(sample.size // _PILOT_SHARE)
-    blocks = list(map_blocks(likelihood.block, rows, likelihood.width))
-    # One row's worth of pull to the start keeps a level that is rare in the pilot finite.
-    pull = np.zeros((len(start), len(start)))
-
-    def objective(point: np.ndarray) -> Derivatives:
-        sums = thread_map(lambda block: likelihood.derivatives(block, point), blocks)
-        value, gradient, curvature = functools.reduce(add_tuples, sums)
-        if not pull.any():
-            R = likelihood.basis.R
-            k = len(R)
-            pull[:k, :k] = R.T @ R * abs(curvature[0, 0]) / R[0, 0] ** 2 / rows.size
-        tug = pull @ (point - start)
-        return value - tug @ (point - start) / 2, gradient - tug, curvature + pull
-
-    def tolerance(value: float) -> float:
-        return -2 * value / rows.size if likelihood.family.has_dispersion else 1.0
-
-    reach = extra_reach(likelihood)[: len(start)]
-    found = maximise(objective, start, tolerance=tolerance, reach=reach)
-    if not found.converged:
-        return start, None
-    return found.point, found.curvature * sample.size / rows.size
-
-
-def _coast(likelihood: Likelihood, point: np.ndarray, curvature: np.ndarray) -> Optimum:
-    """Pay for the curvature in the second pass alone, for as long as the steps gain fast.
-
-    The pilot's is good enough for the first step, and after the second it hardly changes.
-    """
-
-    def gradient_of(rows: Rows) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return likelihood.value_and_gradient(likelihood.block(rows), point, value=False)[1]
-
-    previous, last, steps, value = point, np.inf, 0, np.nan
-    while True:
-        if steps == 1:
-            value, gradient, curvature = likelihood.evaluate(point)
-        else:
-            gradient = likelihood.design.sample.reduce(gradient_of, width=likelihood.width)
-        step = ascent(gradient, curvature)
-        promise = gradient @ step
-        if not promise < last / _COASTING_GAIN:
-            return Optimum(point if promise < last else previous, value, curvature, False, steps)
-        if steps > 1 and promise * promise / last < 1e-13:  # what the next step would promise
-            return Optimum(point + step, value, curvature, True, steps)
-        previous, point, last, steps = point, point + step, promise, steps + 1
