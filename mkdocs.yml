@@ -39,6 +39,7 @@ nav:
   - The project:
       - Validation: validation.md
       - Performance: performance.md
+      - Every call: timings.md
       - Architecture: architecture.md
 
 # With --strict, a page left out of the nav or a broken link fails the build.

@@ -61,10 +61,10 @@ def machine():
     return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
-def publish(section, text):
-    """Print `text`, and put it between that section's markers in docs/performance.md."""
+def publish(section, text, name="performance.md"):
+    """Print `text`, and put it between that section's markers in a page of the manual."""
     print(text)
-    page = DOCS / "performance.md"
+    page = DOCS / name
     marker = f"<!-- {section} -->"
     before, _, after = page.read_text(encoding="utf-8").split(marker)
     page.write_text(f"{before}{marker}\n{text}\n{marker}{after}", encoding="utf-8")

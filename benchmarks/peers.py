@@ -8,10 +8,10 @@ Rscript with rstanarm and fixest, and bambi, nutpie and pyfixest; see docs/perfo
 
 import json
 import logging
+import os
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 import warnings
 from importlib.metadata import version
@@ -60,8 +60,8 @@ def in_r(tool, data, **job):
     return Run(**found)
 
 
-def in_python(call):
-    took, answer = timed(call)
+def in_python(call, **options):
+    took, answer = timed(call, **options)
     return Run(took, *answer)
 
 
@@ -141,8 +141,8 @@ def ladder_case(family, errors):
         runs |= {"pyfixest": in_python(with_pyfixest), "statsmodels": in_python(with_statsmodels)}
     tracemalloc.start()
     ours()
-    PEAKS[family] = max(
-        PEAKS.get(family, 0),
+    ASIDES[family] = max(
+        ASIDES.get(family, 0),
         tracemalloc.get_traced_memory()[1] / data.memory_usage(deep=True).sum(),
     )
     tracemalloc.stop()
@@ -184,24 +184,38 @@ print(draws.mean(), draws.std())
 }
 
 
+# What any program on this stack pays before it fits a model.
+BARE_PROCESS = """
+import emcee, pandas, matplotlib.pyplot as plt
+plt.rcParams["pdf.fonttype"] = 42
+plt.plot([0, 1])
+plt.savefig("bare.pdf")
+"""
+
+
 def new_process_case():
     start = f"import numpy as np, pandas as pd\nformulas, data = {SAT}, pd.read_csv('sat.csv')\n"
-    runs = {}
+    # The warm-up run fills the caches on disk, bytecode among them, as an install does.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryDirectory() as folder:
+
+        def run(script):
+            command = [sys.executable, "-c", script]
+            output = subprocess.check_output(
+                command, cwd=folder, env=env, stderr=subprocess.DEVNULL
+            )
+            return map(float, output.split()[-2:])
+
         sat = rc.datasets.load("sat")
         sat.assign(lfrac=np.log(sat["frac"])).to_csv(Path(folder, "sat.csv"))
-        for name, script in NEW_PROCESS.items():
-            for _ in range(2):  # the first fills the caches on disk
-                began = time.perf_counter()
-                command = [sys.executable, "-c", start + script]
-                done = subprocess.run(
-                    command, cwd=folder, check=True, capture_output=True, text=True
-                )
-                runs[name] = Run(time.perf_counter() - began, *map(float, done.stdout.split()[-2:]))
-    return runs
+        ASIDES["bare"] = timed(lambda: run(BARE_PROCESS), budget=8)[0]
+        return {
+            name: in_python(lambda script=script: run(start + script), budget=10)
+            for name, script in NEW_PROCESS.items()
+        }
 
 
-PEAKS = {}
+ASIDES = {}  # figures for the lines under the table
 # The name, the target ratio, how closely answers must agree (in standard errors), and the run.
 CASES = [
     ("posterior, linear 50 × 3", 5, 0.2, lambda: posterior_case(50, 3, "gaussian")),
@@ -288,8 +302,9 @@ def main(words):
     publish(
         "peers",
         f"{shown.to_markdown(index=False)}\n\nBeyond the frame itself, the million-row comparisons "
-        f"peak at {PEAKS['gaussian']:.2f} times the frame's size, and {PEAKS['binomial']:.2f} "
-        f"times for the logits.\n\nMeasured on {machine()}; {versions}.",
+        f"peak at {ASIDES['gaussian']:.2f} times the frame's size, and {ASIDES['binomial']:.2f} "
+        f"times for the logits. A process that only imports the stack and saves a bare plot "
+        f"takes {seconds(ASIDES['bare'])}.\n\nMeasured on {machine()}; {versions}.",
     )
 
 

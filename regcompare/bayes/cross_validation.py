@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 LONG = 20_000  # rows, beyond which the default is to subsample
 SUBSAMPLE, MIN_SUBSAMPLE = 4000, 100
 REFITS = 20
+_REACH = 4.0  # in SDs. Nearer the centre, a separated row seems to have no influence at all.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -206,24 +207,27 @@ def _expansion(posterior: "Posterior", rows: Rows) -> np.ndarray:
     """Return each row's left-out and in-sample log density to second order.
 
     Those are the mean of its log density, less or plus half the variance. The density reads only
-    eta and the m extra parameters, so 2 (m + 1) points with their mean and covariance give both.
+    eta and the m extra parameters, so the centre and two points on each of m + 1 axes give both.
     """
     extra, beta = posterior.log_extra, posterior.beta
     m, centre = extra.shape[1], posterior.values.mean(axis=0)
     # In this order, m rows of the root move the extra parameters, and the others eta alone.
     root: Any = np.linalg.qr(np.c_[extra - extra.mean(axis=0), beta - beta.mean(axis=0)], mode="r")
-    root *= np.sqrt((m + 1) / len(beta))
+    reach = max(_REACH, np.sqrt(m + 1))
+    root *= reach / np.sqrt(len(beta))
     steps = np.vstack([np.roll(root[:m], -m, axis=1), np.zeros_like(centre)])
-    points, signs = posterior.at(centre + np.vstack([steps, -steps])), np.array([[1], [-1]])
+    points = posterior.at(np.vstack([centre + steps, centre - steps, centre]))
+    masses = np.r_[np.full(2 * (m + 1), 0.5), reach**2 - m - 1] / reach**2
 
     def moments(block: Rows) -> np.ndarray:
         predictor = posterior.predictor(block)
         eta = predictor.value(points.beta)
-        eta[m :: m + 1] += signs * lengths(predictor.L, root[m:, m:].T)
+        eta[[m, 2 * m + 1]] += np.outer([1, -1], lengths(predictor.L, root[m:, m:].T))
         y, w = posterior.design.response(block)
         with np.errstate(all="ignore"):  # a point may give an impossible mean
             density = posterior.family.log_density(y, w, eta, points.extra_at(block))
-            return density.mean(axis=0) + np.outer([-0.5, 0.5], density.var(axis=0))
+            mean = masses @ density
+            return mean + np.outer([-0.5, 0.5], masses @ (density - mean) ** 2)
 
     width = posterior.likelihood.width + 8 * len(steps)
     return np.concatenate(list(map_blocks(moments, rows, width)), axis=1)

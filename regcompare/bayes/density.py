@@ -14,6 +14,8 @@ from scipy import linalg, special
 
 from regcompare.bayes.joint import JointPrior
 from regcompare.bayes.priors import Normal, Prior
+from regcompare.design.matrix import narrowed
+from regcompare.design.rows import coded_columns
 from regcompare.design.sample import BLOCK_CELLS, add_tuples, map_blocks
 from regcompare.parallel import thread_map
 from regcompare.solve import Block, Likelihood
@@ -139,7 +141,13 @@ class Density:
         rows = likelihood.design.sample.rows
         count = math.ceil(rows.size * self.walkers / _CELLS)  # of about equal size, for threads
         width = max(likelihood.width, BLOCK_CELLS // math.ceil(rows.size / count))
-        return list(map_blocks(likelihood.block, rows, width))
+        columns = likelihood.design.columns
+        if count == 1 or not (coded := coded_columns(columns)):
+            return list(map_blocks(likelihood.block, rows, width))
+        # In the order of a wide factor's levels, each block holds only a few of them.
+        rows = rows.select(rows.values[columns[coded[0]].parts[0].factor].argsort(kind="stable"))
+        blocks = map_blocks(likelihood.block, rows, width)
+        return [block._replace(Z=narrowed(block.Z)) for block in blocks]
 
     def log_likelihood(self, point: np.ndarray, value: bool = True) -> tuple[Any, np.ndarray]:
         """Return the likelihood's value and gradient at many points."""

@@ -27,7 +27,9 @@ def interval(values: np.ndarray, level: float, method: Method = "equal_tailed") 
         from arviz_stats.base import array_stats
 
         return array_stats.hdi(values.T, level).T
-    return np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    ordered = np.array(values.T, order="C")
+    ordered.sort()  # with SIMD, quicker than the selection that it saves
+    return np.quantile(ordered, [(1 - level) / 2, (1 + level) / 2], axis=-1, overwrite_input=True)
 
 
 def summary(self: "Posterior", *, level: float = 0.95, method: Method = "equal_tailed") -> Summary:

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+_FEW_LEVELS = 32
+
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
@@ -89,6 +91,39 @@ class _Transposed:
 Matrix = np.ndarray | Indexed
 
 
+@dataclass(frozen=True, eq=False)
+class Product:
+    """The matrix ``A @ B``, left unmultiplied. It offers only ``@`` from the left."""
+
+    A: np.ndarray
+    B: np.ndarray
+
+    __array_ufunc__ = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.A), self.B.shape[1]
+
+    @property
+    def T(self) -> "Product":
+        return Product(self.B.T, self.A.T)
+
+    def __rmatmul__(self, left: np.ndarray) -> np.ndarray:
+        return np.dot(left, self.A) @ self.B
+
+    def astype(self, dtype: Any) -> "Product":
+        return Product(self.A.astype(dtype), self.B.astype(dtype))
+
+
+def narrowed(X: Matrix) -> Any:
+    """Return a block that holds few of its levels as a `Product`: BLAS beats looking them up."""
+    if not isinstance(X, Indexed) or len(present := np.unique(X.codes)) > _FEW_LEVELS:
+        return X
+    d, table = len(X.plain), X.table[present]
+    B = X.joined(np.eye(d + len(table), d), np.pad(table, [(d, 0), (0, 0)]))
+    return Product(np.vstack([X.dense.T, X.codes == present[:, None]]).T, B)
+
+
 class Scaled(NamedTuple):
     """The matrix whose row i is ``X[i] * factor[i]``, left unmultiplied."""
 
@@ -108,9 +143,9 @@ def grouping(codes: np.ndarray, groups: int, weights: np.ndarray) -> Any:
 
 def sums(weights: Any, X: Matrix) -> np.ndarray:
     """Return ``weights @ X``, for (rows,) or (any, rows) weights, which may be sparse."""
-    scattered = sparse.issparse(weights)
     if not isinstance(X, Indexed):
-        return weights @ X if scattered else np.dot(weights, X)
+        arrays = isinstance(weights, np.ndarray) and isinstance(X, np.ndarray)
+        return np.dot(weights, X) if arrays else weights @ X
     by_level = (X.by_level() @ weights.T).T
     return X.joined(sums(weights, X.dense), by_level @ X.table)
 

@@ -94,7 +94,8 @@ def _judged(doubtful: Any, value: Any, p_value: Any, bad: str, good: str) -> Che
 def _linearity(fit: "Fit") -> Check:
     """Score tests for adding the square of each numeric term, and of the linear predictor."""
     found, design, triangle = mean_part(fit.estimate), fit.design, fit.likelihood.triangle
-    single = [design.columns[t.positions[0]] for t in design.terms if len(t.positions) == 1]
+    lone = [t.positions[0] for t in design.terms if len(t.positions) == 1]
+    single = [design.columns[j] for j in lone if not found.runaway[j].any()]
     columns = [c for c in single if len(c.parts) == 1 and not c.parts[0].contrast]
     means, k, robust = triangle.means(columns), len(found.gamma), fit.cov_type != "nonrobust"
     middle = triangle.means(design.columns) @ fit.beta  # a centred square keeps its digits

@@ -272,7 +272,10 @@ class Fit(Result):
     @property
     def pseudo_rsquared(self) -> float:
         """The deviance R² of a GLM, ``1 - deviance / null_deviance``: McFadden's for 0/1 data."""
-        return np.nan if self.likelihood.is_linear else 1 - self.deviance / self.null_deviance
+        if self.likelihood.is_linear:
+            return np.nan
+        share = 1 - self.deviance / self.null_deviance
+        return 0.0 if abs(share) < 1e-13 else share  # the null model itself, but for rounding
 
     @remembered
     def _overall(self) -> Test:

@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,14 @@ def test_long_data_are_subsampled_aloud_and_in_little_memory():
 def test_refuses_bad_counts(sat, option):
     with pytest.raises(rc.RegcompareError, match="whole number"):
         rc.ols("sat ~ expend", sat).sample(draws=400, seed=1).loo(**option)
+
+
+def test_a_subsample_takes_the_rows_of_a_separated_level():
+    rng = np.random.default_rng(0)
+    x, none = rng.normal(size=3000), np.arange(3000) < 60
+    data = {"x": x, "none": none, "y": (rng.logistic(size=3000) < x) & ~none}
+    with warnings.catch_warnings(action="ignore", category=rc.RegcompareWarning):
+        post = rc.glm("y ~ x + none", data, "binomial").laplace(draws=1000, seed=1)
+        whole, part = (post.loo(max_refits=0, subsample=size) for size in (False, 400))
+    assert part.bad_k == whole.bad_k == 60
+    assert part.elpd == pytest.approx(whole.elpd, abs=0.5)

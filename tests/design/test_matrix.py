@@ -31,6 +31,8 @@ def test_each_product_matches_plain_algebra(n, plain, coded, seed):
         (X @ M[:, 0], full @ M[:, 0]),
         (M.T @ X.T, M.T @ full.T),
         (W @ X, W @ full),
+        (matrix.sums(W, matrix.narrowed(X)), W @ full),
+        (M.T @ matrix.narrowed(X).T, M.T @ full.T),
         (matrix.sums(w, X), w @ full),
         (matrix.sums(groups, X), groups.toarray() @ full),
         (matrix.gram(X), full.T @ full),
@@ -75,7 +77,7 @@ def test_sixty_levels_against_statsmodels(cov_type):
 
 
 def test_a_logit_with_sixty_levels_against_statsmodels():
-    data = panel(5000, 60)
+    data = panel(20_000, 60)
     model = rc.glm("event ~ x + g", data, "binomial")
     fit, post = model.fit(), model.sample(seed=1)
     theirs = smf.glm("event ~ x + g", data, family=sm.families.Binomial()).fit(tol=1e-13)

@@ -91,3 +91,14 @@ def test_sentences_are_shown_whole_and_as_text():
     table = rc.ols('v ~ Q("<b>")', data).fit().check()
     assert all(finding in repr(table) for finding in table["finding"])
     assert "&lt;b&gt;. Try a log, a square or a spline." in table._repr_html_()
+
+
+def test_a_separated_column_adds_no_test_of_linearity(data):
+    data = data.assign(y=data.e > data.x, sure=0)
+    data.loc[data.index[data.y][:2], "sure"] = 1
+    with pytest.warns(rc.EstimabilityWarning):
+        fit = rc.glm("y ~ x + sure", data, "binomial").fit()
+    rest = rc.glm("y ~ x", data[data.sure == 0], "binomial").fit()
+    ours, expected = (each.check().loc["linearity", "p_value"] for each in (fit, rest))
+    assert ours == pytest.approx(expected, rel=1e-4)
+    assert ours < 0.99

@@ -72,3 +72,15 @@ def test_a_mean_is_unbounded_where_the_inverse_link_may_be_0():
     eta, mean = (fit.group_means("g", scale=scale).iloc[1] for scale in ("link", "response"))
     assert eta["conf_low"] < 0 < eta["estimate"]
     assert_allclose([mean["conf_low"], mean["conf_high"]], [1 / eta["conf_high"], np.inf])
+
+
+def test_pairs_of_many_groups_are_the_differences_of_their_means():
+    g = np.arange(1200) % 120
+    data = pd.DataFrame({"g": g, "y": np.random.default_rng(0).normal(size=1200)})
+    fit, means = rc.ols("y ~ C(g)", data).fit(), data.groupby("g")["y"].mean().to_numpy()
+    a, b = np.triu_indices(120, 1)
+    table = fit.pairwise("g")
+    np.testing.assert_allclose(table["estimate"], means[a] - means[b], atol=1e-12)
+    np.testing.assert_allclose(table["std_error"], fit.sigma * np.sqrt(2 / 10))
+    with pytest.raises(rc.RegcompareError, match="up to 100 groups"):
+        fit.pairwise("g", adjust="tukey")
