@@ -72,7 +72,8 @@ class Model:
         """
         self.check_bayesian()
         check_keys(priors, [self.likelihood])
-        return bayes.sample(self.likelihood, priors, draws, seed)
+        with single_blas(len(self.likelihood.design.columns)):
+            return bayes.sample(self.likelihood, priors, draws, seed)
 
     def sample_prior(
         self, *, priors: Priors | None = None, draws: int = 4000, seed: int | None = None

@@ -118,6 +118,10 @@ class Posterior(Result):
         values = quantity.value(self.beta)
         return summarise_draws(values if transform is None else transform(values), level)
 
+    def infer_coefficients(self, level: float) -> Inference:
+        self.warn_if_unconverged()
+        return summarise_draws(self.beta, level)
+
     def infer_extra(self, level: float) -> Inference:
         self.warn_if_unconverged()
         return summarise_draws(self._natural(self.values)[:, self.beta.shape[1] :], level)

@@ -147,9 +147,20 @@ def complete_rows(raw: Raw, required: Iterable[str]) -> tuple[np.ndarray, dict[s
 def snapshot(raw: Raw, kept: np.ndarray, *, private: bool = True) -> Raw:
     """Return the kept rows; if `private`, as a copy that no edit of the user's frame can reach."""
     keep = None if kept.all() else kept
-    mapper = thread_map if private and len(kept) > _THREADED_COPY else map
-    taken = mapper(lambda values: frames.take(values, keep, private), list(raw.columns.values()))
     index = raw.index.copy() if keep is None else raw.index[keep]
+    # One allocation for the floats: a large one gets huge pages, and page faults outweigh the copy.
+    floats = [name for name, values in raw.columns.items() if private and values.dtype.kind == "f"]
+    store = dict(zip(floats, np.empty((len(floats), len(index))), strict=True))
+
+    def take(name: str) -> Array:
+        values = raw.columns[name]
+        if name not in store:
+            return frames.take(values, keep, private)
+        store[name][:] = values if keep is None else values[keep]
+        return store[name]
+
+    mapper = thread_map if private and len(kept) > _THREADED_COPY else map
+    taken = mapper(take, list(raw.columns))
     return Raw(dict(zip(raw.columns, taken, strict=True)), raw.text, index)
 
 

@@ -80,8 +80,9 @@ class Result(Summarised):
     def warn_if_unconverged(self) -> None:
         """Warn that these numbers must not be reported. Only a posterior can be in that state."""
 
+    @abstractmethod
     def infer_coefficients(self, level: float) -> Inference:
-        return self.infer(Linear(np.eye(len(self.design.columns))), level)
+        """Return the estimates and intervals of the coefficients."""
 
     def estimable(self, L: np.ndarray) -> np.ndarray:
         """Mark the rows of `L` for which the data determine ``L @ beta``."""
