@@ -271,16 +271,20 @@ def measure(name, target, tolerance, case):
     return row
 
 
+def times(ratio):
+    return f"{float(f'{ratio:.3g}'):,g}×"
+
+
 def chart(table):
     import matplotlib.pyplot as plt
 
     _, ax = plt.subplots(figsize=(8, 5), layout="constrained")
     ax.barh(table["work"], table["ratio"] - 1, left=1, color="#9ecae1")
     for row in table.itertuples():
-        ax.text(1.15 * max(row.ratio, row.target), row.work, f"{row.ratio:.3g}×", va="center")
+        ax.text(1.15 * max(row.ratio, row.target), row.work, times(row.ratio), va="center")
     ax.plot(table["target"], table["work"], "k|", markersize=12, label="target")
-    ax.set(xscale="log", xlim=(0.8, 3 * table["ratio"].max()), xlabel="Speed over the fastest peer")
-    ax.xaxis.set_major_formatter("{x:g}×")
+    ax.set(xscale="log", xlim=(0.8, 4 * table["ratio"].max()), xlabel="Speed over the fastest peer")
+    ax.xaxis.set_major_formatter("{x:,g}×")
     ax.invert_yaxis()
     ax.legend(frameon=False, loc="lower right")
     ax.spines[["top", "right"]].set_visible(False)
@@ -295,9 +299,7 @@ def main(words):
     if words:
         return
     chart(table)
-    shown = table.assign(
-        ratio=table["ratio"].map("{:.3g}×".format), target=table["target"].map("{}×".format)
-    )
+    shown = table.assign(ratio=table["ratio"].map(times), target=table["target"].map("{}×".format))
     versions = ", ".join(f"{name} {number}" for name, number in VERSIONS.items())
     publish(
         "peers",

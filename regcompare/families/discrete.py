@@ -11,6 +11,7 @@ from regcompare.families.family import Extra, Family, Terms, chained, log_total,
 from regcompare.families.outcome import Outcome
 
 _LARGEST_EXPONENT = {4: 80, 8: 700}  # by the bytes in a float
+_PIECE = 1024  # rows
 _MANY = 5000  # values, from which fewer logs are worth a few more calls
 
 
@@ -60,7 +61,8 @@ class Binomial(Family):
         if self.link.name == "logit" and w is None and eta.size > _MANY:
             mu, total, room = _logistic(eta)
             if room:
-                return Terms(eta @ y - _sum_of_logs(total, room), np.subtract(y, mu, out=mu), None)
+                value = _long_dot(eta, y) - _sum_of_logs(total, room)
+                return Terms(value, np.subtract(y, mu, out=mu), None)
         return super().summed(y, w, eta, extra)
 
     def _own_scale(self, eta: np.ndarray) -> tuple[Any, Any, Any]:
@@ -225,6 +227,16 @@ def _logistic(own: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     odds = np.exp(own if room else np.minimum(own, largest))
     total = odds + 1
     return np.divide(odds, total, out=odds), total, room
+
+
+def _long_dot(eta: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return ``eta @ y``, in pieces if one float32 sum would lose too many digits."""
+    count = len(y) // _PIECE
+    if eta.itemsize == 8 or eta.ndim == 1 or count < 5:
+        return eta @ y
+    end = count * _PIECE
+    pieces = eta[:, :end].reshape(-1, count, _PIECE).swapaxes(0, 1) @ y[:end].reshape(count, -1, 1)
+    return pieces[..., 0].sum(axis=0, dtype=float) + eta[:, end:] @ y[end:]
 
 
 def _sum_of_logs(x: np.ndarray, room: int) -> np.ndarray:

@@ -174,7 +174,9 @@ def simulate(
         rows=new.rows,
         new=newdata is not None,
     )
-    out, places = np.full((draws, len(new.index)), np.nan), np.flatnonzero(new.complete)
+    out, places = np.empty((draws, len(new.index))), np.flatnonzero(new.complete)
+    out[:, ~new.complete] = np.nan
     for start, y in blocks:
-        out[:, places[start : start + y.shape[1]]] = y
+        own = slice(start, start + y.shape[1])
+        out[:, own if len(places) == len(new.index) else places[own]] = y  # a slice is far quicker
     return out

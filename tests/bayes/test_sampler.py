@@ -175,3 +175,12 @@ def test_true_values_have_uniform_ranks(family):
     table = CALIBRATION["ranks"](family, 8, draws=400)
     assert table.pop("converged").all()
     assert stats.kstest(table.to_numpy().ravel(), "uniform").pvalue > 0.01
+
+
+def test_single_precision_keeps_its_digits_in_a_long_block():
+    rng = np.random.default_rng(0)
+    y, eta = (rng.random(100_001) < 0.9) * 1.0, 2 + rng.normal(size=(8, 100_001))
+    y, eta = y.astype(np.float32), eta.astype(np.float32)
+    family = rc.glm("y ~ 1", {"y": y}, "binomial").likelihood.family
+    exact = (y * eta.astype(float) - np.logaddexp(0, eta.astype(float))).sum(axis=1)
+    assert np.ptp(family.summed(y, None, eta, []).value - exact) < 0.004
